@@ -3,7 +3,7 @@ package amqp
 import "encoding/binary"
 
 // The methods in this file cross the wire for every message, so they bypass the
-// codec, which costs several times as much. The fuzz test keeps the two in step.
+// codec, which costs about twice as much. The fuzz test keeps the two in step.
 
 // Decode parses a method frame's payload without allocating.
 // The strings alias payload: clone them to keep them after it is reused.
