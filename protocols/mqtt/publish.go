@@ -2,8 +2,9 @@ package mqtt
 
 import "encoding/binary"
 
-// PUBLISH and its acknowledgements are coded here and not by mochi, which is
-// several times slower on them: BenchmarkPublish and BenchmarkPuback compare.
+// PUBLISH and its acknowledgements are coded here and not by mochi, which
+// encodes them several times slower and allocates for a long topic.
+// BenchmarkPublish and BenchmarkPuback compare the two.
 
 const (
 	flagRetain = 0x01
