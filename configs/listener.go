@@ -1,0 +1,82 @@
+package configs
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+// Listener says where one protocol is served. The zero value takes a free port.
+type Listener struct {
+	Host string // "" follows Settings.Bind
+	Port int    // 0 picks a free port
+	Off  bool
+}
+
+const listenerOff = "off"
+
+// Endpoint returns where to listen, given Settings.Bind. An empty host means
+// loopback: 127.0.0.1, and ::1 where that exists. An IPv6 host has no brackets.
+func (l Listener) Endpoint(bind string) (host string, port int, on bool) {
+	if l.Off {
+		return "", 0, false
+	}
+	return cmp.Or(l.Host, bind), l.Port, true
+}
+
+// String returns the listener as it is written in a setting.
+func (l Listener) String() string {
+	switch {
+	case l.Off:
+		return listenerOff
+	case l.Host == "":
+		return strconv.Itoa(l.Port)
+	}
+	return net.JoinHostPort(l.Host, strconv.Itoa(l.Port))
+}
+
+func parseListener(text string) (Listener, error) {
+	if strings.EqualFold(text, listenerOff) {
+		return Listener{Off: true}, nil
+	}
+	host, portText, err := net.SplitHostPort(text)
+	hasHost := err == nil
+	if !hasHost {
+		portText = text
+	}
+	port, err := strconv.ParseUint(portText, 10, 16)
+	switch {
+	case err != nil:
+		return Listener{}, errors.New(`want a port from 0 to 65535, host:port or "off"`)
+	case hasHost && host == "":
+		// Elsewhere ":5672" means every interface, which must not be opened on a guess.
+		return Listener{}, fmt.Errorf("want %d for the bind address or 0.0.0.0:%[1]d for every interface", port)
+	case hasHost && !isHost(host):
+		return Listener{}, errors.New("want an IP address or host name before the port")
+	}
+	return Listener{Host: host, Port: int(port)}, nil
+}
+
+func parseBind(text string) (string, error) {
+	host := text
+	if strings.HasPrefix(text, "[") && strings.HasSuffix(text, "]") {
+		host = text[1 : len(text)-1]
+	}
+	if text != "" && !isHost(host) {
+		return "", errors.New("want one IP address or host name, without a port")
+	}
+	return host, nil
+}
+
+// hostName wants a letter, so that a port or a mistyped IP address is no name.
+var hostName = regexp.MustCompile(`^[\w.-]*[A-Za-z][\w.-]*$`)
+
+func isHost(text string) bool {
+	_, err := netip.ParseAddr(text)
+	return err == nil || hostName.MatchString(text)
+}
