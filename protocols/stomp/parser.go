@@ -212,13 +212,8 @@ func (p *Parser) unescape(text []byte) ([]byte, error) {
 	if i < 0 {
 		return text, nil
 	}
-	out, start := p.unescaped, len(p.unescaped)
-	for rest := text; ; i = bytes.IndexByte(rest, '\\') {
-		if i < 0 {
-			p.unescaped = append(out, rest...)
-			end := len(p.unescaped)
-			return p.unescaped[start:end:end], nil
-		}
+	out, start, rest := p.unescaped, len(p.unescaped), text
+	for ; i >= 0; i = bytes.IndexByte(rest, '\\') {
 		escape := rest[i:min(i+2, len(rest))]
 		c, ok := p.Version.unescape(escape)
 		if !ok {
@@ -226,6 +221,9 @@ func (p *Parser) unescape(text []byte) ([]byte, error) {
 		}
 		out, rest = append(append(out, rest[:i]...), c), rest[i+2:]
 	}
+	out = append(out, rest...)
+	p.unescaped = out
+	return out[start:len(out):len(out)], nil
 }
 
 func (v Version) unescape(escape []byte) (c byte, ok bool) {
