@@ -23,6 +23,7 @@ func newRootCommand() *cobra.Command {
 		SilenceUsage:  true,
 	}
 	root.AddCommand(newConfigCommand())
+	root.AddCommand(newBenchCommand())
 	return root
 }
 

@@ -1,0 +1,180 @@
+// Package client holds the load generator's publishers and consumers: for each
+// protocol, the least that can drive a broker at full speed.
+//
+// A client's connection closes when the context that it was dialled with ends.
+package client
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"strconv"
+	"time"
+)
+
+// Endpoint is where and how to log in.
+type Endpoint struct {
+	Address  string
+	User     string
+	Password string
+	VHost    string
+	// Timeout bounds dialling, and each wait for a reply outside Listen and Consume.
+	Timeout time.Duration
+}
+
+// TopicExchange is where MQTT topics and STOMP's /topic/ live.
+const TopicExchange = "amq.topic"
+
+// PublishOptions describe a publisher. Only AMQP reaches every exchange. STOMP and
+// HTTP reach TopicExchange and the default one (""), and MQTT only TopicExchange.
+type PublishOptions struct {
+	ClientID  string
+	Exchange  string
+	Key       string // words of URL-safe characters, joined by dots
+	Body      []byte
+	Safe      bool // persistent and confirmed
+	QueueType string
+}
+
+// Template is one encoded publish, to be copied and patched in place.
+type Template struct {
+	Frame []byte
+	// KeyAt is the offset of the routing key, whose letters and digits may be replaced.
+	KeyAt int
+	// The body runs from BodyAt to BodyEnd. Framing may lie within, but not in its
+	// first kilobyte or last check.TailSize bytes.
+	BodyAt, BodyEnd int
+	// Number marks a copy as the connection's message n, counting from zero.
+	// It is nil if the protocol needs no mark.
+	Number func(frame []byte, n uint64)
+	// Confirmed says whether the broker answers each message.
+	Confirmed bool
+}
+
+// newTemplate describes a frame that has trailer bytes after its body.
+func newTemplate(frame []byte, key string, o PublishOptions, trailer int) Template {
+	end := len(frame) - trailer
+	return Template{
+		Frame: frame, KeyAt: bytes.Index(frame, []byte(key)),
+		BodyAt: end - len(o.Body), BodyEnd: end, Confirmed: o.Safe,
+	}
+}
+
+// Confirms takes a broker's answers to a publisher's messages, numbered from zero.
+type Confirms interface {
+	// Confirm takes the answer to message n, and if multiple is set to all before it.
+	Confirm(n uint64, multiple bool) error
+	// Oldest returns the first message that has no answer yet.
+	Oldest() uint64
+	// Flush is called before waiting for more.
+	Flush()
+}
+
+// Publisher is a publishing connection. Send and Listen run at the same time.
+type Publisher interface {
+	Template() Template
+	// Send writes patched copies of the template.
+	Send(frames []byte) error
+	// Listen reads the broker's answers until the connection ends.
+	Listen(Confirms) error
+	// Leave says goodbye, after which Listen returns soon.
+	Leave()
+}
+
+// ConsumeOptions describe a consumer.
+type ConsumeOptions struct {
+	ClientID string
+	// Sources are queue names or, with Topics, routing keys on TopicExchange.
+	// MQTT has only topics, and AMQP and HTTP have only queues.
+	Sources   []string
+	Topics    bool
+	Safe      bool // acknowledge each message, and in MQTT keep the session
+	Prefetch  int
+	QueueType string
+}
+
+// Sink takes what a consumer receives.
+type Sink interface {
+	// Subscribed is called once for each source.
+	Subscribed()
+	// Message takes a body from Sources[source], valid only during the call.
+	Message(source int, body []byte) error
+	// Flush is called before waiting for more.
+	Flush()
+}
+
+// Consumer is a consuming connection.
+type Consumer interface {
+	// Consume subscribes and receives until the connection ends.
+	Consume(Sink) error
+	// Leave says goodbye, after which Consume returns soon.
+	Leave()
+}
+
+// Protocol dials one protocol's clients.
+type Protocol struct {
+	Port      int
+	Publisher func(context.Context, Endpoint, PublishOptions) (Publisher, error)
+	Consumer  func(context.Context, Endpoint, ConsumeOptions) (Consumer, error)
+}
+
+// The names of the protocols.
+const (
+	AMQP  = "amqp"
+	MQTT  = "mqtt"
+	STOMP = "stomp"
+	HTTP  = "http"
+)
+
+// Protocols holds each protocol by name.
+var Protocols = map[string]Protocol{
+	AMQP:  {5672, dialAMQPPublisher, dialAMQPConsumer},
+	MQTT:  {1883, dialMQTTPublisher, dialMQTTConsumer},
+	STOMP: {61613, dialSTOMPPublisher, dialSTOMPConsumer},
+	HTTP:  {15672, dialHTTPPublisher, dialHTTPConsumer},
+}
+
+// pipelineDepth is how many requests may await replies. Without a bound, both
+// peers could fill their socket buffers and wait for the other to read.
+const pipelineDepth = 256
+
+// subscriber pipelines the requests for a consumer's subscriptions.
+type subscriber struct {
+	total, asked int
+	ask          func(source int)
+}
+
+func (s *subscriber) start() {
+	for range min(s.total, pipelineDepth) {
+		s.askNext()
+	}
+}
+
+func (s *subscriber) granted(sink Sink) {
+	sink.Subscribed()
+	s.askNext()
+}
+
+func (s *subscriber) askNext() {
+	if s.asked < s.total {
+		s.ask(s.asked)
+		s.asked++
+	}
+}
+
+// source returns the source that a subscription was named after.
+func (s *subscriber) source(name string) (int, error) {
+	source, err := strconv.Atoi(name)
+	if err != nil || source < 0 || source >= s.asked {
+		return 0, fmt.Errorf("message for the unknown subscription %s", strconv.Quote(name))
+	}
+	return source, nil
+}
+
+// PutDigits fills dst with the last decimal digits of n.
+func PutDigits(dst []byte, n uint64) {
+	for i := len(dst) - 1; i >= 0; i-- {
+		dst[i] = '0' + byte(n%10)
+		n /= 10
+	}
+}

@@ -1,0 +1,122 @@
+package bench
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/warrenmq/warren/bench/client"
+)
+
+// run is one load on one broker, from declaring its queues to deleting them.
+type run struct {
+	topology
+	broker   Broker
+	timeout  time.Duration
+	progress *progress
+	// leftovers is how much of the footprint to remove. It is zero until the broker
+	// has been reached, so a drain that cannot connect leaves the messages alone.
+	leftovers int
+}
+
+func (r *run) endpoint(protocol string) client.Endpoint {
+	return r.broker.endpoint(protocol, r.timeout)
+}
+
+// execute returns a measurement for each phase. Only a separate fill that succeeds leaves anything behind.
+func (r *run) execute(ctx context.Context, phase Phase) (measurements []Measurement, err error) {
+	defer func() {
+		if err == nil && phase == FillPhase {
+			return
+		}
+		if cleanErr := r.cleanUp(ctx, r.leftovers); cleanErr != nil && err == nil {
+			err = fmt.Errorf("cleaning up %s: %w", r.prefix, cleanErr)
+		} else if cleanErr != nil {
+			r.progress.say(fmt.Sprintf("could not clean up %s: %v", r.prefix, cleanErr))
+		}
+	}()
+	if err := r.prepare(ctx, phase); err != nil {
+		return nil, err
+	}
+	phases := []Phase{phase}
+	if r.Fill && phase == WholeRun {
+		phases = []Phase{FillPhase, DrainPhase}
+	}
+	bodies := map[Phase]func(*stage) (Measurement, error){WholeRun: (*stage).live, FillPhase: (*stage).fill, DrainPhase: (*stage).drain}
+	for _, phase := range phases {
+		m, err := r.runStage(ctx, phase, bodies[phase])
+		if err != nil {
+			return nil, err
+		}
+		r.progress.say(m.String())
+		measurements = append(measurements, m)
+	}
+	return measurements, nil
+}
+
+// footprint returns how many queues, or else MQTT sessions, outlive the run's connections.
+func (r *run) footprint() int {
+	switch {
+	case !r.usesTopics():
+		return r.totalQueues()
+	case r.Safe:
+		return r.consumers()
+	}
+	return 0
+}
+
+func (r *run) prepare(ctx context.Context, phase Phase) error {
+	if phase == DrainPhase {
+		return nil
+	}
+	if phase == FillPhase {
+		// An earlier fill may never have been drained.
+		if err := r.cleanUp(ctx, r.footprint()); err != nil {
+			return err
+		}
+	}
+	if !r.usesTopics() {
+		return r.withAdmin(ctx, func(admin *client.Admin) error { return r.declare(ctx, admin, &r.leftovers, r.progress) })
+	}
+	if r.Fill {
+		_, err := r.runStage(ctx, phase, (*stage).register)
+		return err
+	}
+	return nil
+}
+
+// cleanUp carries on even if ctx has ended, as it has after an interrupt.
+func (r *run) cleanUp(ctx context.Context, count int) error {
+	ctx, hangUp := context.WithCancel(context.WithoutCancel(ctx))
+	defer hangUp()
+	if count == 0 {
+		return nil
+	}
+	if !r.usesTopics() {
+		return r.withAdmin(ctx, func(admin *client.Admin) error { return r.remove(ctx, admin, count, r.progress) })
+	}
+	for i := range count {
+		r.progress.step("discarding sessions", i, count)
+		if err := client.DiscardSession(ctx, r.endpoint(client.MQTT), r.consumerID(i)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// withAdmin lends out a connection that an interrupt closes only while it logs
+// in. After that, a declare left in flight could overtake the delete for it.
+func (r *run) withAdmin(ctx context.Context, use func(*client.Admin) error) error {
+	connCtx, hangUp := context.WithCancel(context.WithoutCancel(ctx))
+	defer hangUp()
+	detach := context.AfterFunc(ctx, hangUp)
+	admin, err := client.DialAdmin(connCtx, r.endpoint(client.AMQP))
+	if !detach() {
+		return context.Cause(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	defer admin.Close()
+	return use(admin)
+}
