@@ -8,6 +8,7 @@ import (
 	"math"
 	"os"
 	"os/signal"
+	"runtime"
 	"strconv"
 	"syscall"
 	"time"
@@ -101,6 +102,11 @@ func (f *benchFlags) run(cmd *cobra.Command) error {
 	// The first interrupt starts the clean-up, and a second ends the process.
 	context.AfterFunc(ctx, stop)
 
+	// Go's idle threads spin, on processors that a local broker needs. Against a
+	// local relay, keeping to half of them gives higher rates and lower latency.
+	if os.Getenv("GOMAXPROCS") == "" {
+		defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(max(1, runtime.GOMAXPROCS(0)/2)))
+	}
 	results, err := bench.Run(ctx, f.options)
 	if len(results) == 0 {
 		return err
