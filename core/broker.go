@@ -1,0 +1,116 @@
+package core
+
+import (
+	"log/slog"
+	"maps"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/warrenmq/warren/core/journal"
+)
+
+// DefaultVHost is the vhost of clients that name none.
+const DefaultVHost = "/"
+
+// Options configure a Broker.
+type Options struct {
+	// QueueMemory is the budget, in bytes, for messages that queues keep in memory.
+	QueueMemory int64
+	Log         *slog.Logger
+}
+
+// Broker is the root of the model.
+type Broker struct {
+	store   journal.Store
+	journal *journal.Journal
+	log     *slog.Logger
+	pager   pager
+	drops   [dropReasons]atomic.Uint64
+	// lastLane is the id of the newest queue.
+	lastLane atomic.Uint64
+	// pumps are the goroutines that feed consumers from disk.
+	pumps sync.WaitGroup
+
+	mu     sync.RWMutex
+	vhosts map[string]*VHost
+	users  map[string]*User
+}
+
+// Open recovers a broker from store. An empty store gets the default vhost and user.
+func Open(store journal.Store, o Options) (*Broker, error) {
+	b := &Broker{store: store, log: o.Log, vhosts: map[string]*VHost{}, users: map[string]*User{}}
+	b.pager.budget = o.QueueMemory
+	if err := b.recover(); err != nil {
+		return nil, err
+	}
+	b.journal = journal.Start(store)
+	w := b.journal.Begin()
+	if len(b.vhosts) == 0 {
+		b.addVHost(w, DefaultVHost)
+		guest := newGuest()
+		b.users[guest.name] = guest
+		w.Define(guest.definition())
+	}
+	// From here on a crash must not pass for a clean stop.
+	w.Define(cleanStopKey, nil)
+	if b.journal.AwaitSafe(w.End()) != nil {
+		return nil, b.journal.Close()
+	}
+	return b, nil
+}
+
+// Failed is closed when the broker can store nothing more. Close says why.
+func (b *Broker) Failed() <-chan struct{} { return b.journal.Ended() }
+
+// Close commits what is waiting. Every client must have been closed.
+func (b *Broker) Close() error {
+	b.pumps.Wait()
+	sent := encodeCleanStop(b.queues())
+	w := b.journal.Begin()
+	w.Define(cleanStopKey, sent)
+	w.End()
+	return b.journal.Close()
+}
+
+// AddVHost creates a vhost, unless it exists, and returns when it is safe.
+func (b *Broker) AddVHost(name string) error {
+	b.mu.Lock()
+	var ticket journal.Ticket
+	if b.vhosts[name] == nil {
+		w := b.journal.Begin()
+		b.addVHost(w, name)
+		ticket = w.End()
+	}
+	b.mu.Unlock()
+	return b.journal.AwaitSafe(ticket)
+}
+
+func (b *Broker) addVHost(w *journal.Writer, name string) {
+	v := newVHost(b, name)
+	b.vhosts[name] = v
+	w.Define(v.definition())
+}
+
+// Connect opens a client on a vhost. The caller must Close it.
+func (b *Broker) Connect(user *User, vhost string) (*Client, error) {
+	b.mu.RLock()
+	defer b.mu.RUnlock()
+	v := b.vhosts[vhost]
+	if v == nil {
+		return nil, refuse(NotFound, "vhost %s not found", vhost)
+	}
+	return &Client{broker: b, vhost: v, user: user}, nil
+}
+
+func (b *Broker) queues() []*Queue {
+	b.mu.RLock()
+	defer b.mu.RUnlock()
+	var queues []*Queue
+	for _, v := range b.vhosts {
+		v.mu.RLock()
+		queues = slices.AppendSeq(slices.Grow(queues, len(v.queues)), maps.Values(v.queues))
+		v.mu.RUnlock()
+	}
+	return queues
+}

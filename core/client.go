@@ -1,0 +1,156 @@
+package core
+
+import (
+	"sync"
+
+	"github.com/warrenmq/warren/core/journal"
+	"github.com/warrenmq/warren/internal/ordered"
+)
+
+const (
+	// A client pauses when it has clientCredit bytes in the pending batch, or the
+	// batch has batchCredit in all, until the committer takes it. So at most two
+	// batches' worth is ever not yet safe.
+	clientCredit = 2 << 20
+	batchCredit  = 8 << 20
+)
+
+// Client is one connection's handle on a vhost. One goroutine uses it at a time.
+//
+// Publish and Settle only gather work, so that a connection can take each
+// queue's lock once for all that it has read. Flush carries it out, as does
+// every other operation before its own, so the order of calls is kept.
+//
+// No operation waits for the disk. To learn when its effects are safe, use
+// WhenSafe or Sync.
+type Client struct {
+	broker *Broker
+	vhost  *VHost
+	user   *User
+	owned  roster[Queue] // guarded by vhost.mu
+
+	run *run
+	// ticket is the batch that makes all that the client has done safe.
+	ticket journal.Ticket
+	// spent is how many bytes the client has put into the batch spentOn.
+	spent     int
+	spentOn   journal.Ticket
+	overdrawn bool
+
+	waiting waiters
+}
+
+// User returns who the client logged in as.
+func (c *Client) User() *User { return c.user }
+
+// VHost returns the name of the client's vhost.
+func (c *Client) VHost() string { return c.vhost.name }
+
+// Flush carries out the publishes and settlements gathered so far.
+func (c *Client) Flush() {
+	if r := c.run; r != nil {
+		c.run = nil
+		r.carryOut(c)
+		r.recycle()
+	}
+}
+
+// AwaitCredit flushes, and then blocks while the client has published more than
+// the disk has taken. A connection calls it before it reads on.
+func (c *Client) AwaitCredit() error {
+	c.Flush()
+	if c.overdrawn {
+		c.overdrawn = false
+		if c.broker.journal.AwaitStarted(c.spentOn) != nil {
+			return errStorage
+		}
+	}
+	return nil
+}
+
+func (c *Client) spend(w *journal.Writer, bytes int) {
+	if c.spentOn != w.Ticket() {
+		c.spentOn, c.spent = w.Ticket(), 0
+	}
+	c.spent += bytes
+	c.overdrawn = c.spent >= clientCredit || w.Bytes() >= batchCredit
+}
+
+func (c *Client) dependOn(ticket journal.Ticket) { c.ticket = max(c.ticket, ticket) }
+
+// WhenSafe flushes, and calls done once all that the client has done so far is
+// safe, and never if that fails. Calls come in order, either at once or from
+// the committer's goroutine: done must not block or call the core.
+func (c *Client) WhenSafe(done func()) {
+	c.Flush()
+	j := c.broker.journal
+	if c.waiting.add(j, c.ticket, done) && !j.Watch(c.ticket, &c.waiting) {
+		c.waiting.Safe(c.ticket)
+	}
+}
+
+// Sync flushes, and blocks until all that the client has done is safe and every
+// WhenSafe function has run.
+func (c *Client) Sync() error {
+	c.Flush()
+	if c.broker.journal.AwaitSafe(c.ticket) != nil {
+		return errStorage
+	}
+	c.waiting.Safe(c.ticket)
+	return nil
+}
+
+// Close flushes, and deletes the client's exclusive queues. The adapter has
+// cancelled its consumers. Holds can still be settled, with Settle.
+func (c *Client) Close() {
+	c.Flush()
+	c.vhost.mu.RLock()
+	owns := len(c.owned) > 0
+	c.vhost.mu.RUnlock()
+	if !owns {
+		return
+	}
+	// Without conditions, deleting cannot be refused.
+	_ = c.alter(func(ch *change) (err error) {
+		for len(c.owned) > 0 && err == nil {
+			_, err = ch.deleteQueue(c.owned[0], DeleteConditions{})
+		}
+		return err
+	})
+}
+
+// waiters are a client's WhenSafe functions, in order.
+type waiters struct {
+	mu      sync.Mutex
+	pending ordered.Deque[waiter]
+}
+
+type waiter struct {
+	ticket journal.Ticket
+	done   func()
+}
+
+// add runs done if nothing stands before it, and otherwise queues it. It reports
+// whether the ticket needs watching.
+func (w *waiters) add(j *journal.Journal, ticket journal.Ticket, done func()) (watch bool) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	pending := w.pending.Items()
+	if len(pending) == 0 && j.IsSafe(ticket) {
+		done()
+		return false
+	}
+	watch = len(pending) == 0 || pending[len(pending)-1].ticket != ticket
+	w.pending.Push(waiter{ticket, done})
+	return watch
+}
+
+// Safe implements journal.Watcher.
+func (w *waiters) Safe(through journal.Ticket) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for w.pending.Len() > 0 && w.pending.Front().ticket <= through {
+		w.pending.Front().done()
+		w.pending.Drop(1)
+	}
+}

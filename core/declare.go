@@ -1,0 +1,169 @@
+package core
+
+import (
+	"crypto/rand"
+
+	"github.com/warrenmq/warren/core/journal"
+	"github.com/warrenmq/warren/core/message"
+)
+
+// QueueSpec declares a queue.
+type QueueSpec struct {
+	// Name is chosen by the broker if it is empty.
+	Name    string
+	Durable bool
+	// Exclusive keeps other clients from using it, and deletes it when its own
+	// client closes. It is never stored.
+	Exclusive bool
+	// AutoDelete deletes it when its last consumer goes.
+	AutoDelete bool
+	Arguments  message.Table
+}
+
+// DeleteConditions keep DeleteQueue from deleting a queue that is in use.
+type DeleteConditions struct {
+	IfUnused, IfEmpty bool
+}
+
+func (v *VHost) findQueue(c *Client, name string) (*Queue, error) {
+	q := v.queues[name]
+	if q == nil {
+		return nil, v.noQueue(name)
+	}
+	return q, q.checkAccess(c)
+}
+
+func (v *VHost) noQueue(name string) error {
+	return refuse(NotFound, "no %s", v.describe("queue", name))
+}
+
+func (q *Queue) checkAccess(c *Client) error {
+	if q.owner != nil && q.owner != c {
+		return q.locked()
+	}
+	return nil
+}
+
+func (q *Queue) locked() error {
+	return refuse(Locked, "cannot obtain exclusive access to locked %v. It could be originally declared on another "+
+		"connection or the exclusive property value does not match that of the original declaration.", q)
+}
+
+// Queue looks a queue up. What the client published before is in it by then.
+func (c *Client) Queue(name string) (*Queue, error) {
+	c.Flush()
+	c.vhost.mu.RLock()
+	defer c.vhost.mu.RUnlock()
+	return c.vhost.findQueue(c, name)
+}
+
+// DeclareQueue creates a queue, or checks that the one that exists is alike.
+func (c *Client) DeclareQueue(spec QueueSpec) (*Queue, error) {
+	return c.declareQueue(spec, (*Queue).checkAlike)
+}
+
+// EnsureQueue creates a queue, or takes the one that exists as it is.
+func (c *Client) EnsureQueue(spec QueueSpec) (*Queue, error) {
+	return c.declareQueue(spec, func(*Queue, QueueSpec) error { return nil })
+}
+
+func (c *Client) declareQueue(spec QueueSpec, checkExisting func(*Queue, QueueSpec) error) (q *Queue, err error) {
+	if err := checkArguments(c.vhost.describe("queue", spec.Name), spec.Arguments); err != nil {
+		return nil, err
+	}
+	err = c.alter(func(ch *change) error {
+		if q = ch.queues[spec.Name]; q != nil {
+			ch.durable = q.stored
+			if err := q.checkAccess(c); err != nil {
+				return err
+			}
+			return checkExisting(q, spec)
+		}
+		if err := checkNewName("queue", spec.Name); err != nil {
+			return err
+		}
+		q = ch.createQueue(c, spec)
+		return nil
+	})
+	return q, err
+}
+
+func (ch *change) createQueue(c *Client, spec QueueSpec) *Queue {
+	if spec.Name == "" {
+		spec.Name = reservedPrefix + "gen-" + rand.Text()
+	}
+	q := newQueue(ch.VHost, journal.Lane(ch.broker.lastLane.Add(1)), spec)
+	ch.queues[spec.Name] = q
+	if spec.Exclusive {
+		q.owner = c
+		c.owned.add(q, placeInOwner)
+	}
+	if q.stored {
+		ch.define(q.definition())
+		ch.define(ch.broker.lastLaneDefinition())
+	}
+	return q
+}
+
+func (q *Queue) checkAlike(spec QueueSpec) error {
+	switch {
+	case spec.Exclusive != q.spec.Exclusive:
+		return q.locked()
+	case spec.Durable != q.spec.Durable:
+		return inequivalent(q.String(), "durable", spec.Durable, q.spec.Durable)
+	case spec.AutoDelete != q.spec.AutoDelete:
+		return inequivalent(q.String(), "auto_delete", spec.AutoDelete, q.spec.AutoDelete)
+	}
+	return nil
+}
+
+// DeleteQueue deletes a queue, and returns how many messages were ready in it.
+// A missing one is no error.
+func (c *Client) DeleteQueue(name string, conditions DeleteConditions) (messages int, err error) {
+	err = c.alter(func(ch *change) error {
+		q := ch.queues[name]
+		if q == nil {
+			ch.durable = true
+			return nil
+		}
+		if err := q.checkAccess(c); err != nil {
+			return err
+		}
+		messages, err = ch.deleteQueue(q, conditions)
+		return err
+	})
+	return messages, err
+}
+
+func (ch *change) deleteQueue(q *Queue, conditions DeleteConditions) (messages int, err error) {
+	if messages, err = q.end(ch.write(), conditions); err != nil {
+		return 0, err
+	}
+	delete(ch.queues, q.spec.Name)
+	for len(q.bindings) > 0 {
+		ch.unbind(q.bindings[len(q.bindings)-1])
+	}
+	if q.owner != nil {
+		q.owner.owned.remove(q, placeInOwner)
+	}
+	if q.stored {
+		ch.undefine(q.definition())
+	}
+	return messages, nil
+}
+
+// Purge drops a queue's ready messages, and returns how many there were.
+func (c *Client) Purge(name string) (messages int, err error) {
+	err = c.alter(func(ch *change) error {
+		q, err := ch.findQueue(c, name)
+		if err != nil {
+			return err
+		}
+		messages = q.purge(ch.write())
+		if q.stored {
+			ch.noteDurable()
+		}
+		return nil
+	})
+	return messages, err
+}

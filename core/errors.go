@@ -1,0 +1,40 @@
+package core
+
+import "fmt"
+
+// Reason classifies a refusal, so that each protocol can answer in its own way.
+type Reason int
+
+// The reasons for which the core refuses.
+const (
+	// NotFound is a missing vhost, exchange or queue.
+	NotFound Reason = iota + 1
+	// Forbidden is a bad login, or something that is not this client's to do.
+	Forbidden
+	// Locked is another connection's exclusive queue.
+	Locked
+	// Conflict is a request that does not fit what exists, or a bad argument.
+	Conflict
+	// Unavailable is a failure of the broker's own.
+	Unavailable
+)
+
+// Error is what every core operation returns when it refuses. The texts are
+// RabbitMQ's, since some clients look into them.
+type Error struct {
+	Reason Reason
+	Text   string
+}
+
+func (e *Error) Error() string { return e.Text }
+
+func refuse(reason Reason, format string, args ...any) error {
+	return &Error{reason, fmt.Sprintf(format, args...)}
+}
+
+// inequivalent is the refusal of a declaration that differs from the first one.
+func inequivalent(what, attribute string, received, current any) error {
+	return refuse(Conflict, "inequivalent arg '%s' for %s: received '%v' but current is '%v'", attribute, what, received, current)
+}
+
+var errStorage = refuse(Unavailable, "the broker's storage has stopped")

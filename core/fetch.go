@@ -1,0 +1,104 @@
+package core
+
+import "context"
+
+// fetchBytes is the size past which a Fetch takes no further message.
+const fetchBytes = 8 << 20
+
+// Fetch takes up to limit messages that are ready, as holds, and returns how
+// many are left.
+func (c *Client) Fetch(q *Queue, limit int) (deliveries []Delivery, left int, err error) {
+	c.Flush()
+	f := newFetcher(q, limit)
+	q.mu.Lock()
+	err = q.admit(false)
+	for err == nil && q.serve(&f.consumer, limit) == servedStarved {
+		if loading := q.paged.loading; loading != nil {
+			q.unlock()
+			<-loading
+			q.mu.Lock()
+		} else {
+			q.load()
+		}
+		err = q.fault
+	}
+	left = q.ready()
+	// Consumers that found a read in progress are waiting for this.
+	q.serveAndUnlock()
+	c.broker.relieve()
+	if len(f.deliveries) > 0 {
+		err = nil
+	}
+	return f.deliveries, left, err
+}
+
+// Await is Fetch, but if no message is ready it waits for one until ctx ends,
+// taking its turn with the queue's consumers.
+func (c *Client) Await(ctx context.Context, q *Queue, limit int) ([]Delivery, error) {
+	deliveries, _, err := c.Fetch(q, limit)
+	if len(deliveries) > 0 || err != nil || ctx.Err() != nil {
+		return deliveries, err
+	}
+	f := newFetcher(q, limit)
+	f.woken = make(chan struct{}, 1)
+	q.mu.Lock()
+	if err := q.admit(false); err != nil {
+		q.mu.Unlock()
+		return nil, err
+	}
+	q.attach(&f.consumer)
+	q.mu.Unlock()
+	f.consumer.Resume()
+	select {
+	case <-f.woken:
+	case <-ctx.Done():
+	}
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if q.detach(&f.consumer); len(f.deliveries) == 0 {
+		return nil, q.fault
+	}
+	return f.deliveries, nil
+}
+
+// fetcher is a consumer that collects one answer.
+type fetcher struct {
+	consumer    Consumer
+	deliveries  []Delivery
+	limit, size int
+	woken       chan struct{}
+}
+
+func newFetcher(q *Queue, limit int) *fetcher {
+	f := &fetcher{limit: limit}
+	f.consumer = Consumer{queue: q, sink: f, fetching: true}
+	return f
+}
+
+func (f *fetcher) hasRoom() bool { return len(f.deliveries) < f.limit && f.size < fetchBytes }
+
+func (f *fetcher) Begin(*Consumer) bool { return f.hasRoom() }
+
+func (f *fetcher) Offer(d Delivery) Answer {
+	if !f.hasRoom() {
+		return Declined
+	}
+	f.deliveries = append(f.deliveries, d)
+	f.size += d.Message.Size()
+	return Held
+}
+
+func (f *fetcher) End() {
+	if len(f.deliveries) > 0 {
+		f.wake()
+	}
+}
+
+func (f *fetcher) Cancelled(error) { f.wake() }
+
+func (f *fetcher) wake() {
+	select {
+	case f.woken <- struct{}{}:
+	default:
+	}
+}

@@ -1,0 +1,165 @@
+// Package message is the protocol-neutral message. Every adapter converts to
+// and from this form only, and it is also the form that is stored.
+package message
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"math"
+	"sync/atomic"
+	"unicode/utf8"
+)
+
+// MaxKeySize is the longest routing key or topic, in bytes.
+const MaxKeySize = math.MaxUint16
+
+// The encoded form is a fixed header and then its variable parts:
+//
+//	flags u8 | exchange size u8 | key size u16 | properties size u32
+//	exchange | key | topic (if flagged; as long as the key) | properties | body
+const headerSize = 8
+
+const (
+	flagPersistent = 1 << iota
+	flagTopic
+)
+
+// Message is immutable, and shared by every queue that it reaches. Callers
+// must not change the slices that its methods return.
+type Message struct {
+	data    []byte
+	holders atomic.Int32
+}
+
+// Envelope is everything in a message but its body.
+type Envelope struct {
+	// Exchange has at most 255 bytes.
+	Exchange []byte
+	// Key is the routing key, of at most MaxKeySize bytes.
+	Key []byte
+	// KeyIsTopic says that Key is a topic with slashes. The message keeps it
+	// as it is, and derives its routing key from it.
+	KeyIsTopic bool
+	Persistent bool
+	Properties Properties
+}
+
+func (e *Envelope) size() int {
+	size := headerSize + len(e.Exchange) + len(e.Key) + len(e.Properties)
+	if e.KeyIsTopic {
+		size += len(e.Key)
+	}
+	return size
+}
+
+func (e *Envelope) appendTo(dst []byte) []byte {
+	var flags byte
+	if e.Persistent {
+		flags |= flagPersistent
+	}
+	if e.KeyIsTopic {
+		flags |= flagTopic
+	}
+	dst = append(dst, flags, byte(len(e.Exchange)))
+	dst = binary.LittleEndian.AppendUint16(dst, uint16(len(e.Key)))
+	dst = binary.LittleEndian.AppendUint32(dst, uint32(len(e.Properties)))
+	dst = append(dst, e.Exchange...)
+	if e.KeyIsTopic {
+		dst = appendReplacing(dst, e.Key, '/', '.')
+	}
+	dst = append(dst, e.Key...)
+	return append(dst, e.Properties...)
+}
+
+func appendReplacing(dst, text []byte, from, to byte) []byte {
+	start := len(dst)
+	dst = append(dst, text...)
+	for i, c := range text {
+		if c == from {
+			dst[start+i] = to
+		}
+	}
+	return dst
+}
+
+// New makes a message from copies of its parts.
+func New(e *Envelope, body []byte) *Message {
+	return &Message{data: append(e.appendTo(make([]byte, 0, e.size()+len(body))), body...)}
+}
+
+var errTruncated = errors.New("message is shorter than its header says")
+
+// Decode makes a message from a copy of what Encoded returned.
+func Decode(encoded []byte) (*Message, error) {
+	m := &Message{data: bytes.Clone(encoded)}
+	if len(encoded) < headerSize || m.bodyStart() > len(encoded) {
+		return nil, errTruncated
+	}
+	return m, nil
+}
+
+// Encoded returns the stored form.
+func (m *Message) Encoded() []byte { return m.data }
+
+// Size is the length of the stored form.
+func (m *Message) Size() int { return len(m.data) }
+
+// Persistent reports whether durable queues must keep the message across a restart.
+func (m *Message) Persistent() bool { return m.data[0]&flagPersistent != 0 }
+
+// Exchange returns the name of the exchange that the message was published to.
+func (m *Message) Exchange() []byte { return m.data[headerSize:m.keyStart()] }
+
+// Key returns the routing key.
+func (m *Message) Key() []byte { return m.data[m.keyStart():m.keyEnd()] }
+
+// SameAddress reports whether two messages have the same exchange, key and topic.
+func (m *Message) SameAddress(other *Message) bool {
+	return m.data[1] == other.data[1] && m.keySize() == other.keySize() &&
+		bytes.Equal(m.data[headerSize:m.propertiesStart()], other.data[headerSize:other.propertiesStart()])
+}
+
+// Properties returns the message's properties.
+func (m *Message) Properties() Properties { return m.data[m.propertiesStart():m.bodyStart()] }
+
+// Body returns the payload.
+func (m *Message) Body() []byte { return m.data[m.bodyStart():] }
+
+// Topic returns the topic that the message was published to or, failing that,
+// its routing key with slashes for dots, which it builds in *scratch. It
+// returns nil for a key that is no legal topic: one that is empty, is not
+// UTF-8, or holds a wildcard or NUL.
+func (m *Message) Topic(scratch *[]byte) []byte {
+	if m.data[0]&flagTopic != 0 {
+		return m.data[m.keyEnd():m.propertiesStart()]
+	}
+	key := m.Key()
+	if len(key) == 0 || bytes.ContainsAny(key, "+#\x00") || !utf8.Valid(key) {
+		return nil
+	}
+	*scratch = appendReplacing((*scratch)[:0], key, '.', '/')
+	return *scratch
+}
+
+// Hold counts one more queue that keeps the message in memory, and reports
+// whether it is the first. With Release it lets a shared body be charged once.
+func (m *Message) Hold() (first bool) { return m.holders.Add(1) == 1 }
+
+// Release undoes a Hold, and reports whether it was the last.
+func (m *Message) Release() (last bool) { return m.holders.Add(-1) == 0 }
+
+func (m *Message) keySize() int  { return int(binary.LittleEndian.Uint16(m.data[2:])) }
+func (m *Message) keyStart() int { return headerSize + int(m.data[1]) }
+func (m *Message) keyEnd() int   { return m.keyStart() + m.keySize() }
+
+func (m *Message) propertiesStart() int {
+	if m.data[0]&flagTopic != 0 {
+		return m.keyEnd() + m.keySize()
+	}
+	return m.keyEnd()
+}
+
+func (m *Message) bodyStart() int {
+	return m.propertiesStart() + int(binary.LittleEndian.Uint32(m.data[4:]))
+}

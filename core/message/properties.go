@@ -1,0 +1,78 @@
+package message
+
+import (
+	"encoding/binary"
+	"iter"
+)
+
+// Property names one of a message's properties. The numbers are stored.
+type Property byte
+
+// Values are text unless noted.
+const (
+	ContentType Property = iota + 1
+	ContentEncoding
+	Headers      // a Table
+	DeliveryMode // one byte, as the publisher gave it; Message.Persistent is what counts
+	Priority     // one byte
+	CorrelationID
+	ReplyTo
+	Expiration // milliseconds, in decimal
+	MessageID
+	Timestamp // seconds since 1970, in eight bytes, big-endian
+	Type
+	UserID
+	AppID
+	ClusterID
+)
+
+// Properties is a sequence of (property u8, size uvarint, value). An empty
+// value is not the same as an absent one.
+type Properties []byte
+
+// Append adds a property.
+func (p Properties) Append(name Property, value []byte) Properties {
+	return appendSized(append(p, byte(name)), value)
+}
+
+// All yields the properties in the order in which they were added.
+func (p Properties) All() iter.Seq2[Property, []byte] {
+	return func(yield func(Property, []byte) bool) {
+		for rest := p; len(rest) > 0; {
+			name := Property(rest[0])
+			var value []byte
+			value, rest = cutSized(rest[1:])
+			if !yield(name, value) {
+				return
+			}
+		}
+	}
+}
+
+// Get looks a property up.
+func (p Properties) Get(name Property) (value []byte, found bool) {
+	for candidate, value := range p.All() {
+		if candidate == name {
+			return value, true
+		}
+	}
+	return nil, false
+}
+
+// Headers returns the application's own headers, which may be none.
+func (p Properties) Headers() Table {
+	headers, _ := p.Get(Headers)
+	return headers
+}
+
+func appendSized[T ~string | ~[]byte](dst []byte, value T) []byte {
+	return append(binary.AppendUvarint(dst, uint64(len(value))), value...)
+}
+
+// cutSized trusts its input, which was built by appendSized and, if it was
+// stored, has passed its checksum.
+func cutSized(data []byte) (value, rest []byte) {
+	size, start := binary.Uvarint(data)
+	end := start + int(size)
+	return data[start:end:end], data[end:]
+}

@@ -1,0 +1,168 @@
+package message
+
+import (
+	"bytes"
+	"encoding/binary"
+	"iter"
+	"math"
+	"slices"
+	"strconv"
+)
+
+// Kind is the type of a field. Numbers are big-endian, in their full width.
+// The letters are stored, and are RabbitMQ's, whose set of types is the
+// largest of any protocol.
+type Kind byte
+
+// The kinds of field.
+const (
+	Bool    Kind = 't'
+	Int8    Kind = 'b'
+	Uint8   Kind = 'B'
+	Int16   Kind = 's'
+	Uint16  Kind = 'u'
+	Int32   Kind = 'I'
+	Uint32  Kind = 'i'
+	Int64   Kind = 'l'
+	Long    Kind = 'L' // Int64, as the AMQP specification spells it
+	Float32 Kind = 'f'
+	Float64 Kind = 'd'
+	Decimal Kind = 'D' // scale u8, then value i32
+	Time    Kind = 'T' // seconds since 1970
+	String  Kind = 'S'
+	Bytes   Kind = 'x'
+	Nested  Kind = 'F' // a Table
+	Array   Kind = 'A' // a Table whose names are empty
+	Void    Kind = 'V'
+)
+
+// Table holds headers or arguments as a sequence of (sized name, kind u8,
+// sized value). It keeps their types, order and repeats, and is never a map.
+type Table []byte
+
+// Field is one entry of a Table, and points into it.
+type Field struct {
+	Name  []byte
+	Kind  Kind
+	Value []byte
+}
+
+// Append adds a field.
+func (t Table) Append(f Field) Table {
+	return appendSized(append(appendSized(t, f.Name), byte(f.Kind)), f.Value)
+}
+
+// AppendString adds a field of text.
+func (t Table) AppendString(name, value string) Table {
+	return appendSized(append(appendSized(t, name), byte(String)), value)
+}
+
+// AppendInt adds an integer.
+func (t Table) AppendInt(name string, value int64) Table {
+	return t.Append(Field{[]byte(name), Int64, binary.BigEndian.AppendUint64(nil, uint64(value))})
+}
+
+// AppendBool adds a boolean.
+func (t Table) AppendBool(name string, value bool) Table {
+	encoded := []byte{0}
+	if value {
+		encoded[0] = 1
+	}
+	return t.Append(Field{[]byte(name), Bool, encoded})
+}
+
+// AppendTable adds a nested table.
+func (t Table) AppendTable(name string, value Table) Table {
+	return t.Append(Field{[]byte(name), Nested, value})
+}
+
+// All yields the fields in order.
+func (t Table) All() iter.Seq[Field] {
+	return func(yield func(Field) bool) {
+		for rest := t; len(rest) > 0; {
+			var f Field
+			f.Name, rest = cutSized(rest)
+			f.Kind = Kind(rest[0])
+			f.Value, rest = cutSized(rest[1:])
+			if !yield(f) {
+				return
+			}
+		}
+	}
+}
+
+// Get returns the first field of that name, or the zero Field.
+func (t Table) Get(name string) Field {
+	for f := range t.All() {
+		if string(f.Name) == name {
+			return f
+		}
+	}
+	return Field{}
+}
+
+// Sorted returns the table ordered by name, so that two tables that differ
+// only in their order become equal.
+func (t Table) Sorted() Table {
+	var sorted Table
+	for _, f := range slices.SortedStableFunc(t.All(), func(a, b Field) int { return bytes.Compare(a.Name, b.Name) }) {
+		sorted = sorted.Append(f)
+	}
+	return sorted
+}
+
+// Present reports whether Get found the field.
+func (f Field) Present() bool { return f.Kind != 0 }
+
+// True reports whether the field is a boolean that is set.
+func (f Field) True() bool { return f.Kind == Bool && f.Value[0] != 0 }
+
+// Int returns the value of an integer of any width.
+func (f Field) Int() (value int64, ok bool) {
+	switch f.Kind {
+	case Int8, Int16, Int32, Int64, Long:
+		value = int64(int8(f.Value[0]))
+	case Uint8, Uint16, Uint32:
+		value = int64(f.Value[0])
+	default:
+		return 0, false
+	}
+	for _, b := range f.Value[1:] {
+		value = value<<8 | int64(b)
+	}
+	return value, true
+}
+
+// Equal compares values. Integers may differ in width and text may be bytes,
+// because client libraries choose those for their users.
+func (f Field) Equal(other Field) bool {
+	if a, ok := f.Int(); ok {
+		b, ok := other.Int()
+		return ok && a == b
+	}
+	return (f.Kind == other.Kind || f.isText() && other.isText()) && bytes.Equal(f.Value, other.Value)
+}
+
+func (f Field) isText() bool { return f.Kind == String || f.Kind == Bytes }
+
+// AppendText writes the value for a protocol whose headers are all text. It
+// reports false for the kinds that have no plain text form.
+func (f Field) AppendText(dst []byte) (text []byte, ok bool) {
+	if value, ok := f.Int(); ok {
+		return strconv.AppendInt(dst, value, 10), true
+	}
+	switch f.Kind {
+	case String:
+		return append(dst, f.Value...), true
+	case Bool:
+		return strconv.AppendBool(dst, f.True()), true
+	case Time:
+		return strconv.AppendUint(dst, binary.BigEndian.Uint64(f.Value), 10), true
+	case Float32:
+		return strconv.AppendFloat(dst, float64(math.Float32frombits(binary.BigEndian.Uint32(f.Value))), 'g', -1, 32), true
+	case Float64:
+		return strconv.AppendFloat(dst, math.Float64frombits(binary.BigEndian.Uint64(f.Value)), 'g', -1, 64), true
+	default:
+		return dst, false
+	}
+}

@@ -1,0 +1,72 @@
+package core
+
+import (
+	"cmp"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/warrenmq/warren/core/journal"
+)
+
+// pager keeps the messages that queues have in memory within a budget.
+type pager struct {
+	budget int64
+	used   atomic.Int64
+	// mu makes whoever goes over the budget wait for the pass in progress.
+	mu sync.Mutex
+}
+
+// relieve pages queues out if the broker is over its budget. Those who fill
+// memory call it, so they cannot outrun it, and it needs no goroutine.
+func (b *Broker) relieve() {
+	p := &b.pager
+	if p.used.Load() <= p.budget {
+		return
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.used.Load() <= p.budget {
+		return
+	}
+	candidates := b.pagingOrder()
+	w := b.journal.Begin()
+	var spilled []journal.Placement
+	for _, candidate := range candidates {
+		// Half the budget is freed, so that passes are few.
+		excess := p.used.Load() - p.budget/2
+		if excess <= 0 {
+			break
+		}
+		spilled = candidate.queue.pageOut(excess, w.Ticket(), spilled)
+	}
+	w.Spill(spilled)
+	ticket := w.End()
+	if len(spilled) > 0 {
+		// Until then the messages are still in memory. A failure is the
+		// journal's to report.
+		_ = b.journal.AwaitSafe(ticket)
+	}
+}
+
+type pagingCandidate struct {
+	queue *Queue
+	// priority is the queue's size, and greater still if nobody reads it.
+	priority int64
+}
+
+func (b *Broker) pagingOrder() []pagingCandidate {
+	var candidates []pagingCandidate
+	for _, q := range b.queues() {
+		q.mu.Lock()
+		if priority := q.resident; priority > 0 {
+			if len(q.consumers) == 0 {
+				priority += b.pager.budget
+			}
+			candidates = append(candidates, pagingCandidate{q, priority})
+		}
+		q.mu.Unlock()
+	}
+	slices.SortFunc(candidates, func(a, b pagingCandidate) int { return cmp.Compare(b.priority, a.priority) })
+	return candidates
+}

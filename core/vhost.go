@@ -1,0 +1,108 @@
+package core
+
+import (
+	"fmt"
+	"strings"
+	"sync"
+	"unicode/utf8"
+
+	"github.com/warrenmq/warren/core/journal"
+)
+
+// TopicExchange is where MQTT's topics, STOMP's /topic/ and HTTP's topics live.
+const TopicExchange = "amq.topic"
+
+// MaxNameSize is the longest name of a queue or exchange, in bytes.
+const MaxNameSize = 255
+
+const reservedPrefix = "amq."
+
+var predeclared = []ExchangeSpec{
+	{Name: "amq.direct", Type: "direct", Durable: true},
+	{Name: "amq.fanout", Type: "fanout", Durable: true},
+	{Name: TopicExchange, Type: "topic", Durable: true},
+	{Name: "amq.headers", Type: "headers", Durable: true},
+	{Name: "amq.match", Type: "headers", Durable: true},
+}
+
+// VHost is a namespace of exchanges and queues. Nothing crosses from one to another.
+type VHost struct {
+	broker *Broker
+	name   string
+
+	// mu guards the topology: the maps, and every exchange's and queue's
+	// bindings. Routing shares it.
+	mu        sync.RWMutex
+	exchanges map[string]*exchange
+	queues    map[string]*Queue
+	// changedAt is the ticket of the last durable change. A client that finds
+	// another's change already made must wait for it too.
+	changedAt journal.Ticket
+}
+
+func newVHost(b *Broker, name string) *VHost {
+	v := &VHost{broker: b, name: name, exchanges: map[string]*exchange{}, queues: map[string]*Queue{}}
+	for _, spec := range predeclared {
+		v.exchanges[spec.Name] = newExchange(v, spec)
+	}
+	return v
+}
+
+func (v *VHost) describe(kind, name string) string {
+	return fmt.Sprintf("%s '%s' in vhost '%s'", kind, name, v.name)
+}
+
+// change is one step of change to a vhost's topology: under its lock, and in one commit.
+type change struct {
+	*VHost
+	writer *journal.Writer
+	// durable says that the answer speaks of stored state, even if nothing was
+	// written.
+	durable bool
+}
+
+// write returns the journal, which stays locked to the end of the change.
+func (ch *change) write() *journal.Writer {
+	if ch.writer == nil {
+		ch.writer = ch.broker.journal.Begin()
+	}
+	return ch.writer
+}
+
+func (ch *change) define(key string, value []byte) {
+	ch.write().Define(key, value)
+	ch.noteDurable()
+}
+
+// undefine takes what a definition method returns, and deletes that definition.
+func (ch *change) undefine(key string, _ []byte) { ch.define(key, nil) }
+
+func (ch *change) noteDurable() { ch.durable, ch.changedAt = true, ch.write().Ticket() }
+
+// alter runs a change on the client's behalf, after all that it did before.
+func (c *Client) alter(step func(*change) error) error {
+	c.Flush()
+	ch := change{VHost: c.vhost}
+	ch.mu.Lock()
+	defer ch.mu.Unlock()
+	err := step(&ch)
+	if ch.writer != nil {
+		ch.writer.End()
+	}
+	if ch.durable {
+		c.dependOn(ch.changedAt)
+	}
+	return err
+}
+
+func checkNewName(kind, name string) error {
+	switch {
+	case len(name) > MaxNameSize:
+		return refuse(Conflict, "%s name is %d bytes long, and the limit is %d", kind, len(name), MaxNameSize)
+	case !utf8.ValidString(name):
+		return refuse(Conflict, "%s name %q is not UTF-8", kind, name)
+	case strings.HasPrefix(name, reservedPrefix):
+		return refuse(Forbidden, "%s name '%s' contains reserved prefix '%s*'", kind, name, reservedPrefix)
+	}
+	return nil
+}

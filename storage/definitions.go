@@ -1,0 +1,47 @@
+package storage
+
+import "github.com/warrenmq/warren/core/journal"
+
+// definitions are the small records that say what exists. They go through the
+// log like all else, and a checkpoint merges the changes into a few large
+// values. So a commit can change any number of them, none costs a key, and one
+// that is lost leaves a gap.
+type definitions struct {
+	parts []key
+	// changed holds what was set, or with a nil value deleted, since parts
+	// were written.
+	changed map[string][]byte
+}
+
+func (d *definitions) apply(change journal.Definition) { d.changed[change.Key] = change.Value }
+
+func (d *definitions) each(v *values, visit func(journal.Definition)) error {
+	for _, part := range d.parts {
+		err := v.viewSealed(part, func(records decoder) {
+			for records.more() {
+				stored := readDefinition(&records)
+				if _, outdated := d.changed[stored.Key]; !outdated {
+					visit(stored)
+				}
+			}
+		})
+		if err != nil {
+			return err
+		}
+	}
+	for key, value := range d.changed {
+		if value != nil {
+			visit(journal.Definition{Key: key, Value: value})
+		}
+	}
+	return nil
+}
+
+func appendDefinition(dst []byte, d journal.Definition) []byte {
+	return appendSized(appendSized(dst, d.Key), d.Value)
+}
+
+// readDefinition returns a copy, whose value is never nil.
+func readDefinition(d *decoder) journal.Definition {
+	return journal.Definition{Key: string(d.sized()), Value: append([]byte{}, d.sized()...)}
+}

@@ -1,0 +1,77 @@
+package storage
+
+import "fmt"
+
+// recover loads the last checkpoint and replays the log after it. It reads no
+// message, but checks that every value that it will need is there.
+func (s *Store) recover() error {
+	present := s.values.keys()
+	if present[rootKey] {
+		var r root
+		if err := s.values.viewSealed(rootKey, r.decode); err != nil {
+			return err
+		}
+		s.nextLog, s.nextBlob, s.durable.nextID = r.nextLog, r.nextBlob, r.nextID
+		s.snapshot, s.definitions.parts = r.snapshot, r.definitions
+		if err := s.durable.readSnapshot(r.snapshot); err != nil {
+			return err
+		}
+	}
+	for ; present[s.nextLog]; s.nextLog++ {
+		err := s.values.view(s.nextLog, func(value []byte) error {
+			return s.durable.apply(s.nextLog, value, s.definitions.apply)
+		})
+		if err != nil {
+			return err
+		}
+	}
+	if err := s.sweep(present); err != nil {
+		return err
+	}
+	if witnessed := s.dir.witnessed(); witnessed >= s.nextLog {
+		return fmt.Errorf("log values %d to %d were synced but are gone, and %q keeps what the last stop left of them: %w",
+			uint64(s.nextLog), uint64(witnessed), salvageDir, ErrDamaged)
+	}
+	return s.dir.dropSalvage()
+}
+
+// sweep retires the values that nothing refers to: spilled messages, the work of
+// a checkpoint that was cut short, and deleted keys that Badger brought back.
+func (s *Store) sweep(present map[key]bool) error {
+	for _, k := range s.needed() {
+		if !present[k] {
+			return missing(k)
+		}
+		delete(present, k)
+	}
+	delete(present, rootKey)
+	for k := range present {
+		switch {
+		case k >= firstBlobKey:
+			s.nextBlob = max(s.nextBlob, k+1)
+		case k > s.nextLog:
+			return missing(s.nextLog)
+		}
+		s.durable.retire(k, 0)
+	}
+	return nil
+}
+
+// needed lists the values that the last checkpoint and the log after it use.
+func (s *Store) needed() []key {
+	var keys []key
+	for _, list := range [][]key{s.snapshot, s.definitions.parts, s.durable.retired} {
+		keys = append(keys, list...)
+	}
+	for _, g := range s.durable.segments {
+		keys = append(keys, g.key)
+	}
+	for _, l := range s.durable.lanes {
+		for i := range l.pages {
+			if k := l.pages[i].stored; k != 0 {
+				keys = append(keys, k)
+			}
+		}
+	}
+	return keys
+}
