@@ -1,0 +1,13 @@
+// Package conformance holds Warren's black-box tests: real clients against the real binary.
+// It imports no other Warren package.
+//
+// Two variables change a run:
+//
+//	CONFORMANCE_BROKER='127.0.0.1?amqp=5672&mqtt=1883&stomp=61613'
+//		Test that broker, as guest/guest, and skip the tests that call warrenOnly.
+//		All the others pass on RabbitMQ 4.2, which shows that they assert the right thing.
+//	CONFORMANCE_CRASHES=200
+//		Kill the broker that many times in the crash test.
+//
+// CONFORMANCE_SEED repeats the crash test's random choices; each run logs its seed.
+package conformance

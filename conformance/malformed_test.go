@@ -1,0 +1,162 @@
+package conformance
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/eclipse/paho.mqtt.golang/packets"
+	amqp "github.com/rabbitmq/amqp091-go"
+)
+
+// withBystander checks that clients who were connected before an offence are served after it.
+func withBystander(t *testing.T, protocol string, offend func(b *broker)) {
+	b := sharedBroker(t)
+	topic := unique()
+	send, receive := b.sender(protocol, topic), b.receiver(protocol, topic)
+	offend(b)
+	check(t, errorOf(send("unharmed")))
+	body, _ := receive()
+	equal(t, "the bystander's message", body, "unharmed")
+}
+
+func TestAMQPMalformedFramesCloseOnlyThatConnection(t *testing.T) {
+	t.Parallel()
+	publish := publishFrame(unique(), false)
+	declare := queueDeclare + short(0) + shortstr("") + "\x04"
+	for name, tc := range map[string]struct {
+		data string
+		code int
+	}{
+		"wrong frame end":          {"\x08" + short(0) + long(0) + "\x00", amqp.FrameError},
+		"unknown frame type":       {amqpFrame(9, 1, "x"), amqp.FrameError},
+		"frame past frame_max":     {publish + headerFrame(2*rawFrameMax) + amqpFrame(frameBody, 1, noise(2*rawFrameMax, 1)), amqp.FrameError},
+		"announced size of 2 GiB":  {"\x01" + short(1) + long(1<<31-1), amqp.FrameError},
+		"truncated arguments":      {amqpFrame(frameMethod, 1, queueDeclare+short(0)+"\x09abc"), amqp.FrameError},
+		"table past its frame":     {amqpFrame(frameMethod, 1, declare+long(1<<30)), amqp.FrameError},
+		"unopened channel":         {amqpFrame(frameMethod, 2, declare+longstr("")), amqp.ChannelError},
+		"channel opened twice":     {amqpFrame(frameMethod, 1, channelOpen+shortstr("")), amqp.ChannelError},
+		"header without a publish": {headerFrame(1), amqp.UnexpectedFrame},
+		"body without a header":    {publish + amqpFrame(frameBody, 1, "m"), amqp.UnexpectedFrame},
+		"method inside content":    {publish + headerFrame(1) + publish, amqp.UnexpectedFrame},
+	} {
+		t.Run(name, func(t *testing.T) {
+			withBystander(t, "amqp", func(b *broker) {
+				c := b.rawAMQP(0)
+				c.offer(tc.data)
+				c.expectConnectionClose(tc.code)
+			})
+		})
+	}
+}
+
+// Section 4.2.2. RabbitMQ answers with the header of AMQP 1.0.
+func TestAMQPAnswersAnotherProtocolHeaderWithItsOwn(t *testing.T) {
+	warrenOnly(t)
+	withBystander(t, "amqp", func(b *broker) {
+		c := b.dial("amqp")
+		c.write("AMQP\x00\x00\x07\x07")
+		equal(t, "reply", c.awaitClose(), amqpProtocolHeader)
+	})
+}
+
+func TestMQTTMalformedPacketsCloseOnlyThatConnection(t *testing.T) {
+	t.Parallel()
+	root := unique()
+	for name, tc := range map[string]struct {
+		data  string
+		first bool // sent in place of CONNECT
+		own   bool
+	}{
+		"PUBLISH before CONNECT":     {data: encodeMQTT(publishPacket(0, root, "m")), first: true},
+		"not MQTT":                   {data: "GET / HTTP/1.1\r\n\r\n" + strings.Repeat(" ", 100), first: true},
+		"truncated CONNECT":          {data: "\x10\x07\x00\x04MQTT\x04", first: true},
+		"CONNECT of 256 MiB":         {data: "\x10\xff\xff\xff\x7f", first: true},
+		"second CONNECT":             {data: encodeMQTT(connectPacket(root, true))},
+		"packet type 0":              {data: "\x00\x00"},
+		"packet type 15":             {data: "\xf0\x00"},
+		"a server's packet":          {data: encodeMQTT(packets.NewControlPacket(packets.Connack))},
+		"five length bytes":          {data: "\x30\x80\x80\x80\x80\x01"},
+		"PUBLISH of 256 MiB":         {data: "\x30\xff\xff\xff\x7f"},
+		"topic past its packet":      {data: "\x30\x03\x00\x09a"},
+		"QoS 3":                      {data: encodeMQTT(publishPacket(3, root, "m"))},
+		"SUBSCRIBE with wrong flags": {data: "\x80" + encodeMQTT(subscribePacket(0, root))[1:]},
+		"SUBSCRIBE without its QoS":  {data: "\x82\x05\x00\x01\x00\x01a"},
+		"SUBSCRIBE without filters":  {data: "\x82\x02\x00\x01", own: true},
+		"packet id 0":                {data: "\x32\x05\x00\x01a\x00\x00", own: true},
+		"wildcard in a topic":        {data: encodeMQTT(publishPacket(0, root+"/#", "m")), own: true},
+		"empty topic":                {data: encodeMQTT(publishPacket(0, "", "m")), own: true},
+		"NUL in a topic":             {data: encodeMQTT(publishPacket(0, root+"\x00", "m")), own: true},
+		"invalid UTF-8 in a topic":   {data: encodeMQTT(publishPacket(0, root+"\xff", "m")), own: true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			if tc.own {
+				warrenOnly(t)
+			}
+			withBystander(t, "mqtt", func(b *broker) {
+				var c *socket
+				if tc.first {
+					c = b.dial("mqtt")
+				} else {
+					c = b.mqttSession(unique(), true, false).socket
+				}
+				c.offer(tc.data)
+				c.awaitClose()
+			})
+		})
+	}
+}
+
+// Section 4.7.1 makes these filters illegal. A server may refuse one in SUBACK or by closing.
+func TestMQTTIllegalFiltersAreNotGranted(t *testing.T) {
+	warrenOnly(t)
+	b := sharedBroker(t)
+	for _, filter := range []string{"a/#/b", "a#", "a+", "a/+b", ""} {
+		c := b.mqttSession(unique(), true, false)
+		c.write(encodeMQTT(subscribePacket(0, filter)) + encodeMQTT(packets.NewControlPacket(packets.Disconnect)))
+		if reply := c.awaitClose(); reply != "" {
+			equal(t, "SUBACK for "+filter, reply, "\x90\x03\x00\x01\x80")
+		}
+	}
+}
+
+// RabbitMQ closes the connection without an ERROR.
+func TestSTOMPMalformedFramesCloseOnlyThatConnection(t *testing.T) {
+	warrenOnly(t)
+	t.Parallel()
+	send := "SEND\ndestination:/topic/" + unique() + "\n"
+	endless := strings.Repeat("x", maxMessageSize+1<<20)
+	for name, data := range map[string]string{
+		"header without a colon":      send + "oops\n\n\x00",
+		"undefined escape":            send + `h:\t` + "\n\n\x00",
+		"content-length too short":    send + "content-length:1\n\nabc\x00",
+		"content-length not a number": send + "content-length:many\n\nabc\x00",
+		"content-length negative":     send + "content-length:-1\n\nabc\x00",
+		"content-length of 2 GiB":     send + "content-length:2147483647\n\n",
+		"endless header":              send + "h:" + endless,
+		"endless body":                send + "\n" + endless,
+	} {
+		t.Run(name, func(t *testing.T) {
+			withBystander(t, "stomp", func(b *broker) {
+				c := b.stomp()
+				c.offer(data)
+				c.expectError(c.read())
+			})
+		})
+	}
+}
+
+func TestMessageCutShortIsNotDelivered(t *testing.T) {
+	b := sharedBroker(t)
+	observer, topic := b.amqp(), unique()
+	queue := observer.boundQueue("amq.topic", topic)
+	for c, whole := range map[*socket]string{
+		b.rawAMQP(0).socket:                         publishFrame(queue, false) + headerFrame(4) + amqpFrame(frameBody, 1, "body"),
+		b.mqttSession(unique(), true, false).socket: encodeMQTT(publishPacket(0, topic, "body")),
+		b.stomp().socket:                            "SEND\ndestination:/queue/" + queue + "\n\nbody\x00",
+	} {
+		c.write(whole[:len(whole)-2])
+		c.closeWrite()
+		c.awaitClose()
+	}
+	observer.expectQueue(queue)
+}
