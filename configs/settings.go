@@ -15,6 +15,7 @@ import (
 type Settings struct {
 	DataDir        string
 	Bind           string // the host of listeners that name none; "" means loopback
+	VHosts         Names  // created at the start, beside "/"
 	LogLevel       slog.Level
 	LogFormat      string // LogText or LogJSON
 	MaxMessageSize Size
@@ -50,6 +51,7 @@ func (s *Settings) table() []setting {
 	return []setting{
 		declare("data_dir", &s.DataDir, parseDirectory, "`directory` for messages and definitions"),
 		declare("bind", &s.Bind, parseBind, "`address` of listeners that give only a port (default loopback)"),
+		declare("vhosts", &s.VHosts, parseNames, "`names` of vhosts to create beside /, with commas between them"),
 		declare("log_level", &s.LogLevel, parseLogLevel, "lowest `level` to log: debug, info, warn or error"),
 		declare("log_format", &s.LogFormat, parseLogFormat, "`format` of the log: text or json"),
 		declare("max_message_size", &s.MaxMessageSize, sizeBetween(1, 512*MiB), "largest `size` of a message body, at most 512MiB"),

@@ -31,6 +31,9 @@ func (c *Client) Send(m *message.Message) error {
 }
 
 func (c *Client) publish(m *message.Message) (queues int, err error) {
+	if claimed, ok := m.Properties().Get(message.UserID); ok && string(claimed) != c.user.name {
+		return 0, refuse(Conflict, "user_id property set to '%s' but authenticated user was '%s'", claimed, c.user.name)
+	}
 	if c.run != nil && c.run.placements >= maxRunPlacements {
 		if err := c.AwaitCredit(); err != nil {
 			return 0, err

@@ -22,8 +22,7 @@ func newRootCommand() *cobra.Command {
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.AddCommand(newConfigCommand())
-	root.AddCommand(newBenchCommand())
+	root.AddCommand(newServeCommand(), newBenchCommand(), newConfigCommand())
 	return root
 }
 

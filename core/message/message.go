@@ -38,7 +38,7 @@ type Envelope struct {
 	Exchange []byte
 	// Key is the routing key, of at most MaxKeySize bytes.
 	Key []byte
-	// KeyIsTopic says that Key is a topic with slashes. The message keeps it
+	// KeyIsTopic says that Key is a legal topic, with slashes. The message keeps it
 	// as it is, and derives its routing key from it.
 	KeyIsTopic bool
 	Persistent bool
@@ -128,18 +128,22 @@ func (m *Message) Body() []byte { return m.data[m.bodyStart():] }
 
 // Topic returns the topic that the message was published to or, failing that,
 // its routing key with slashes for dots, which it builds in *scratch. It
-// returns nil for a key that is no legal topic: one that is empty, is not
-// UTF-8, or holds a wildcard or NUL.
+// returns nil for a key that is no legal topic.
 func (m *Message) Topic(scratch *[]byte) []byte {
 	if m.data[0]&flagTopic != 0 {
 		return m.data[m.keyEnd():m.propertiesStart()]
 	}
-	key := m.Key()
-	if len(key) == 0 || bytes.ContainsAny(key, "+#\x00") || !utf8.Valid(key) {
+	if !IsTopic(m.Key()) {
 		return nil
 	}
-	*scratch = appendReplacing((*scratch)[:0], key, '.', '/')
+	*scratch = appendReplacing((*scratch)[:0], m.Key(), '.', '/')
 	return *scratch
+}
+
+// IsTopic reports whether name is a legal topic: UTF-8 that is not empty, fits
+// MaxKeySize, and holds no wildcard or NUL.
+func IsTopic(name []byte) bool {
+	return len(name) > 0 && len(name) <= MaxKeySize && !bytes.ContainsAny(name, "+#\x00") && utf8.Valid(name)
 }
 
 // Hold counts one more queue that keeps the message in memory, and reports

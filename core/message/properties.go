@@ -26,6 +26,28 @@ const (
 	ClusterID
 )
 
+var propertyNames = [...]string{
+	ContentType: "content_type", ContentEncoding: "content_encoding", Headers: "headers", DeliveryMode: "delivery_mode",
+	Priority: "priority", CorrelationID: "correlation_id", ReplyTo: "reply_to", Expiration: "expiration",
+	MessageID: "message_id", Timestamp: "timestamp", Type: "type", UserID: "user_id", AppID: "app_id", ClusterID: "cluster_id",
+}
+
+func (p Property) String() string { return propertyNames[p] }
+
+// Field gives a property's value its type.
+func (p Property) Field(value []byte) Field {
+	switch p {
+	case Headers:
+		return Field{Kind: Nested, Value: value}
+	case DeliveryMode, Priority:
+		return Field{Kind: Uint8, Value: value}
+	case Timestamp:
+		return Field{Kind: Time, Value: value}
+	default:
+		return Field{Kind: String, Value: value}
+	}
+}
+
 // Properties is a sequence of (property u8, size uvarint, value). An empty
 // value is not the same as an absent one.
 type Properties []byte

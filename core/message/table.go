@@ -133,6 +133,20 @@ func (f Field) Int() (value int64, ok bool) {
 	return value, true
 }
 
+// Float returns the value of a floating-point or decimal number.
+func (f Field) Float() (value float64, ok bool) {
+	switch f.Kind {
+	case Float32:
+		return float64(math.Float32frombits(binary.BigEndian.Uint32(f.Value))), true
+	case Float64:
+		return math.Float64frombits(binary.BigEndian.Uint64(f.Value)), true
+	case Decimal:
+		return float64(int32(binary.BigEndian.Uint32(f.Value[1:]))) / math.Pow10(int(f.Value[0])), true
+	default:
+		return 0, false
+	}
+}
+
 // Equal compares values. Integers may differ in width and text may be bytes,
 // because client libraries choose those for their users.
 func (f Field) Equal(other Field) bool {
@@ -159,9 +173,11 @@ func (f Field) AppendText(dst []byte) (text []byte, ok bool) {
 	case Time:
 		return strconv.AppendUint(dst, binary.BigEndian.Uint64(f.Value), 10), true
 	case Float32:
-		return strconv.AppendFloat(dst, float64(math.Float32frombits(binary.BigEndian.Uint32(f.Value))), 'g', -1, 32), true
-	case Float64:
-		return strconv.AppendFloat(dst, math.Float64frombits(binary.BigEndian.Uint64(f.Value)), 'g', -1, 64), true
+		value, _ := f.Float()
+		return strconv.AppendFloat(dst, value, 'g', -1, 32), true
+	case Float64, Decimal:
+		value, _ := f.Float()
+		return strconv.AppendFloat(dst, value, 'g', -1, 64), true
 	default:
 		return dst, false
 	}

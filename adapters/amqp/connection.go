@@ -1,0 +1,189 @@
+// Package amqp serves AMQP 0-9-1 connections, as RabbitMQ does.
+package amqp
+
+import (
+	"errors"
+
+	"github.com/warrenmq/warren/adapters/transport"
+	"github.com/warrenmq/warren/core"
+	"github.com/warrenmq/warren/protocols/amqp"
+)
+
+// NewServer returns a server for AMQP.
+func NewServer(env *transport.Env) *transport.Server {
+	return transport.NewServer(env.Log, func(conn *transport.Conn) transport.Handler {
+		return &connection{env: env, conn: conn, frameMax: frameMax, channels: map[uint16]*channel{}}
+	})
+}
+
+type connection struct {
+	env  *transport.Env
+	conn *transport.Conn
+	handshake
+	frameMax int
+
+	client   *core.Client // nil until the connection is open
+	channels map[uint16]*channel
+	recent   *channel // saves a look-up for each frame
+	// method is the one being handled, to name in an error.
+	method amqp.MethodID
+
+	// unconfirmed lists the channels that have published in this run, and
+	// relieved those that may have come under their prefetch limit.
+	unconfirmed, relieved []*channel
+	// deferred says that an answer may be waiting for the disk.
+	deferred bool
+
+	decoder decoder
+	encoder encoder // guarded by conn
+}
+
+// Receive implements transport.Handler.
+func (c *connection) Receive(data []byte) (used int, err error) {
+	if c.expected == 0 && c.client == nil {
+		if used, err = c.greet(data); used == 0 {
+			return 0, err
+		}
+	}
+	for {
+		c.method = 0
+		// Like RabbitMQ, allow for clients that leave the overhead out of frame-max.
+		frame, size, err := amqp.ParseFrame(data[used:], c.frameMax+amqp.FrameOverhead)
+		if err == nil {
+			err = c.handleFrame(frame)
+		}
+		if err != nil {
+			if errors.Is(err, amqp.ErrIncomplete) {
+				err = nil
+			}
+			return used, err
+		}
+		used += size
+	}
+}
+
+func (c *connection) handleFrame(frame amqp.Frame) error {
+	if frame.Type == amqp.FrameMethod {
+		c.method = amqp.PeekMethodID(frame.Payload)
+	}
+	ch := c.recent
+	if ch == nil || ch.number != frame.Channel {
+		if ch = c.channels[frame.Channel]; ch == nil {
+			return c.handleWithoutChannel(frame)
+		}
+		c.recent = ch
+	}
+	err := ch.handleFrame(frame)
+	if err == nil {
+		return nil
+	}
+	if exception := asException(err); exception != nil && exception.Code.IsChannelError() {
+		return ch.abort(exception)
+	}
+	return err
+}
+
+func (c *connection) handleWithoutChannel(frame amqp.Frame) error {
+	switch {
+	case frame.Type == amqp.FrameHeartbeat && frame.Channel == 0:
+		return nil
+	case frame.Type != amqp.FrameMethod && frame.Channel == 0:
+		return amqp.Errorf(amqp.UnexpectedFrame, "content frame on channel 0")
+	case frame.Type != amqp.FrameMethod:
+		return amqp.Errorf(amqp.ChannelError, "expected 'channel.open'")
+	}
+	method, err := amqp.ParseMethod(frame.Payload)
+	switch {
+	case err != nil:
+		return err
+	case frame.Channel == 0 && c.method == amqp.IDConnectionClose:
+		return transport.ErrGoodbye
+	case frame.Channel == 0 && c.method == c.expected:
+		return c.negotiate(method)
+	case frame.Channel == 0 || c.client == nil:
+		return amqp.Errorf(amqp.CommandInvalid, "unexpected '%v' on channel %d", c.method, frame.Channel)
+	case c.method == amqp.IDChannelOpen:
+		return c.openChannel(frame.Channel)
+	case c.method == amqp.IDChannelCloseOk:
+		return nil // both sides closed the channel at once
+	default:
+		return amqp.Errorf(amqp.ChannelError, "expected 'channel.open'")
+	}
+}
+
+func (c *connection) openChannel(number uint16) error {
+	if number > c.channelMax {
+		return amqp.Errorf(amqp.NotAllowed, "channel %d is past the negotiated channel_max (%d)", number, c.channelMax)
+	}
+	ch := &channel{connection: c, number: number}
+	c.channels[number] = ch
+	return ch.reply(&amqp.ChannelOpenOk{})
+}
+
+// EndRun implements transport.Handler.
+func (c *connection) EndRun() error {
+	if c.client == nil {
+		return nil
+	}
+	c.confirm()
+	c.client.Flush()
+	for _, ch := range c.relieved {
+		ch.resumeStarved()
+	}
+	c.relieved = c.relieved[:0]
+	return c.client.AwaitCredit()
+}
+
+// Closed implements transport.Handler.
+func (c *connection) Closed(cause error) {
+	if c.client != nil {
+		// No channel may be handed what another is about to requeue.
+		for _, ch := range c.channels {
+			ch.cancelConsumers()
+		}
+		for _, ch := range c.channels {
+			ch.settleAll(core.Requeue)
+		}
+		c.client.Close()
+		if err := c.finishAnswers(); err != nil {
+			cause = err
+		}
+	}
+	switch exception := asException(cause); {
+	case errors.Is(cause, transport.ErrGoodbye):
+		c.send(0, &amqp.ConnectionCloseOk{})
+	case exception != nil:
+		c.send(0, &amqp.ConnectionClose{ReplyCode: exception.Code, ReplyText: exception.Error(), Cause: c.method})
+	}
+}
+
+// finishAnswers returns once every confirm and deferred answer has been sent.
+func (c *connection) finishAnswers() error {
+	c.confirm()
+	c.deferred = false
+	return c.client.Sync()
+}
+
+func (c *connection) send(channel uint16, method amqp.Method) {
+	c.conn.Write(func(dst []byte) []byte { return amqp.AppendMethod(dst, channel, method) })
+}
+
+var replyCodes = map[core.Reason]amqp.ReplyCode{
+	core.NotFound:    amqp.NotFound,
+	core.Forbidden:   amqp.AccessRefused,
+	core.Locked:      amqp.ResourceLocked,
+	core.Conflict:    amqp.PreconditionFailed,
+	core.Unavailable: amqp.InternalError,
+}
+
+// asException returns what to tell the client of err, or nil if nothing.
+func asException(err error) *amqp.Error {
+	if refusal, ok := errors.AsType[*core.Error](err); ok {
+		return &amqp.Error{Code: replyCodes[refusal.Reason], Text: refusal.Text}
+	}
+	if errors.Is(err, transport.ErrShutdown) {
+		return amqp.Errorf(amqp.ConnectionForced, "broker forced connection closure with reason 'shutdown'")
+	}
+	exception, _ := errors.AsType[*amqp.Error](err)
+	return exception
+}

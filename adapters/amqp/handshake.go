@@ -1,0 +1,127 @@
+package amqp
+
+import (
+	"cmp"
+	"fmt"
+	"runtime"
+	"strings"
+	"time"
+
+	"github.com/warrenmq/warren/core"
+	"github.com/warrenmq/warren/protocols/amqp"
+)
+
+// What connection.tune proposes, as in RabbitMQ.
+const (
+	channelMax       = 2047
+	frameMax         = 128 << 10
+	heartbeatSeconds = 60
+)
+
+const cancelNotifyCapability = "consumer_cancel_notify"
+
+var capabilities = []string{
+	"publisher_confirms", "basic.nack", cancelNotifyCapability, "authentication_failure_close", "per_consumer_qos",
+}
+
+// handshake is what is agreed before a connection opens.
+type handshake struct {
+	// expected is the client's next method. It is zero before the protocol
+	// header and after connection.open.
+	expected     amqp.MethodID
+	user         *core.User
+	cancelNotify bool
+	channelMax   uint16
+	heartbeat    time.Duration
+}
+
+// greet answers the protocol header.
+func (c *connection) greet(data []byte) (used int, err error) {
+	header := string(data[:min(len(data), len(amqp.ProtocolHeader))])
+	if !strings.HasPrefix(amqp.ProtocolHeader, header) {
+		c.conn.Write(func(dst []byte) []byte { return append(dst, amqp.ProtocolHeader...) })
+		return 0, fmt.Errorf("%q is not the protocol header of AMQP 0-9-1", header)
+	}
+	if header != amqp.ProtocolHeader {
+		return 0, nil
+	}
+	var offered amqp.Table
+	for _, name := range capabilities {
+		offered = offered.AppendBool(name, true)
+	}
+	c.expected = amqp.IDConnectionStartOk
+	c.send(0, &amqp.ConnectionStart{
+		VersionMinor: 9, Mechanisms: "PLAIN AMQPLAIN", Locales: "en_US",
+		ServerProperties: amqp.Table{}.AppendTable("capabilities", offered).AppendString("platform", runtime.Version()).
+			AppendString("product", "Warren").AppendString("version", c.env.Version),
+	})
+	return len(header), nil
+}
+
+// negotiate handles the expected method.
+func (c *connection) negotiate(method amqp.Method) error {
+	switch m := method.(type) {
+	case *amqp.ConnectionStartOk:
+		return c.logIn(m)
+	case *amqp.ConnectionTuneOk:
+		return c.tune(m)
+	default:
+		return c.open(m.(*amqp.ConnectionOpen))
+	}
+}
+
+func (c *connection) logIn(m *amqp.ConnectionStartOk) error {
+	login := core.Login{Loopback: c.conn.Loopback()}
+	switch m.Mechanism {
+	case "PLAIN":
+		_, credentials, _ := strings.Cut(m.Response, "\x00")
+		login.User, login.Password, _ = strings.Cut(credentials, "\x00")
+	case "AMQPLAIN":
+		user, _ := amqp.Table(m.Response).Get("LOGIN")
+		password, _ := amqp.Table(m.Response).Get("PASSWORD")
+		login.User, login.Password = string(user.Value), string(password.Value)
+	default:
+		return amqp.Errorf(amqp.CommandInvalid, "unknown authentication mechanism '%s'", m.Mechanism)
+	}
+	var err error
+	if c.user, err = c.env.Broker.Authenticate(login); err != nil {
+		return amqp.Errorf(amqp.AccessRefused, "Login was refused using authentication mechanism %s: %v", m.Mechanism, err)
+	}
+	if wanted, _ := m.ClientProperties.Get("capabilities"); wanted.Type == amqp.TypeTable {
+		notify, _ := amqp.Table(wanted.Value).Get(cancelNotifyCapability)
+		c.cancelNotify = notify.Bool()
+	}
+	c.expected = amqp.IDConnectionTuneOk
+	c.send(0, &amqp.ConnectionTune{ChannelMax: channelMax, FrameMax: frameMax, Heartbeat: heartbeatSeconds})
+	return nil
+}
+
+// tune takes a limit of zero, which is none, as the server's own.
+func (c *connection) tune(m *amqp.ConnectionTuneOk) error {
+	c.channelMax, c.frameMax = cmp.Or(m.ChannelMax, channelMax), int(cmp.Or(m.FrameMax, frameMax))
+	switch {
+	case c.channelMax > channelMax:
+		return amqp.Errorf(amqp.NotAllowed,
+			"negotiated channel_max = %d is higher than the maximum allowed value (%d)", c.channelMax, channelMax)
+	case c.frameMax > frameMax || c.frameMax < amqp.FrameMinSize:
+		return amqp.Errorf(amqp.NotAllowed,
+			"negotiated frame_max = %d is not between %d and %d", c.frameMax, amqp.FrameMinSize, frameMax)
+	}
+	c.heartbeat = time.Duration(m.Heartbeat) * time.Second
+	c.expected = amqp.IDConnectionOpen
+	return nil
+}
+
+func (c *connection) open(m *amqp.ConnectionOpen) (err error) {
+	if c.client, err = c.env.Broker.Connect(c.user, m.VirtualHost); err != nil {
+		return amqp.Errorf(amqp.NotAllowed, "%v", err)
+	}
+	c.expected = 0
+	// Section 4.2.7: a peer is dead after two intervals of silence.
+	c.conn.Established(2 * c.heartbeat)
+	if c.heartbeat > 0 {
+		c.conn.SendHeartbeats(c.heartbeat/2, amqp.AppendHeartbeat(nil))
+	}
+	c.send(0, &amqp.ConnectionOpenOk{})
+	return nil
+}

@@ -1,0 +1,110 @@
+package amqp
+
+import (
+	"github.com/warrenmq/warren/core/message"
+	"github.com/warrenmq/warren/internal/alias"
+	"github.com/warrenmq/warren/protocols/amqp"
+)
+
+// publishing is a channel's state as a publisher.
+type publishing struct {
+	// awaiting is the type of frame that the message in progress needs next, or
+	// zero between messages.
+	awaiting      amqp.FrameType
+	exchange, key []byte
+	mandatory     bool
+	builder       message.Builder
+
+	confirming bool
+	// Publishes are numbered from confirm.select on. Those up to promised have a
+	// confirm that is sent or waiting for the disk.
+	published, promised uint64
+}
+
+func (p *publishing) expectedFrame() amqp.FrameType {
+	if p.awaiting == 0 {
+		return amqp.FrameMethod
+	}
+	return p.awaiting
+}
+
+func (ch *channel) publish(payload []byte) error {
+	var m amqp.BasicPublish
+	if err := m.Decode(payload); err != nil {
+		return err
+	}
+	if m.Immediate {
+		return amqp.Errorf(amqp.NotImplemented, "immediate=true")
+	}
+	ch.exchange, ch.key = append(ch.exchange[:0], m.Exchange...), append(ch.key[:0], m.RoutingKey...)
+	ch.mandatory, ch.awaiting = m.Mandatory, amqp.FrameHeader
+	return nil
+}
+
+func (ch *channel) contentHeader(payload []byte) error {
+	ch.method = amqp.IDBasicPublish
+	p := &ch.decoder.wire
+	size, err := amqp.ParseContentHeader(payload, p)
+	if err != nil {
+		return err
+	}
+	if err := ch.env.CheckSize(size); err != nil {
+		return err
+	}
+	ch.builder.Begin(&message.Envelope{
+		Exchange: ch.exchange, Key: ch.key,
+		Persistent: p.DeliveryMode == amqp.Persistent, Properties: ch.decoder.decode(),
+	}, int(size))
+	if ch.awaiting = amqp.FrameBody; size == 0 {
+		return ch.contentBody(nil)
+	}
+	return nil
+}
+
+func (ch *channel) contentBody(piece []byte) error {
+	ch.method = amqp.IDBasicPublish
+	if excess := len(piece) - ch.builder.Missing(); excess > 0 {
+		return amqp.Errorf(amqp.FrameError, "content body is %d bytes longer than its header says", excess)
+	}
+	m := ch.builder.Append(piece)
+	if m == nil {
+		return nil
+	}
+	ch.awaiting = 0
+	queues, err := ch.client.Publish(m)
+	if err != nil {
+		return err
+	}
+	if queues == 0 && ch.mandatory {
+		ch.giveBack(m)
+	}
+	if ch.confirming {
+		if ch.published == ch.promised {
+			ch.unconfirmed = append(ch.unconfirmed, ch)
+		}
+		ch.published++
+	}
+	return nil
+}
+
+func (ch *channel) giveBack(m *message.Message) {
+	out := ch.conn.Lock()
+	defer ch.conn.Unlock()
+	out.Bytes = amqp.AppendMethod(out.Bytes, ch.number, &amqp.BasicReturn{
+		ReplyCode: amqp.NoRoute, ReplyText: amqp.NoRoute.String(),
+		Exchange: alias.String(m.Exchange()), RoutingKey: alias.String(m.Key()),
+	})
+	ch.appendContent(out, m)
+}
+
+// confirm promises each channel one basic.ack for all that it has published.
+func (c *connection) confirm() {
+	for _, ch := range c.unconfirmed {
+		ack := amqp.BasicAck{DeliveryTag: ch.published, Multiple: ch.published > ch.promised+1}
+		ch.promised = ch.published
+		c.client.WhenSafe(func() {
+			c.conn.Write(func(dst []byte) []byte { return ack.Append(dst, ch.number) })
+		})
+	}
+	c.unconfirmed = c.unconfirmed[:0]
+}

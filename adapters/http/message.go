@@ -1,0 +1,84 @@
+package http
+
+import (
+	"encoding/base64"
+	"encoding/json"
+	"math"
+	"unicode/utf8"
+
+	"github.com/warrenmq/warren/core"
+	"github.com/warrenmq/warren/core/message"
+	"github.com/warrenmq/warren/internal/alias"
+)
+
+type messageJSON struct {
+	Body        string `json:"body"`
+	Encoding    string `json:"encoding"`
+	Receipt     string `json:"receipt"`
+	Redelivered bool   `json:"redelivered"`
+	Persistent  bool   `json:"persistent"`
+	Exchange    string `json:"exchange"`
+	RoutingKey  string `json:"routing_key"`
+	Topic       string `json:"topic,omitempty"`
+	ContentType string `json:"content_type,omitempty"`
+	// Properties holds the rest, by their names in AMQP.
+	Properties map[string]any `json:"properties,omitempty"`
+	Headers    any            `json:"headers,omitempty"`
+}
+
+func encodeMessage(d core.Delivery, receipt string) messageJSON {
+	m := d.Message
+	encoded := messageJSON{
+		Body: alias.String(m.Body()), Encoding: "utf8", Receipt: receipt, Redelivered: d.Redelivered, Persistent: m.Persistent(),
+		Exchange: alias.String(m.Exchange()), RoutingKey: alias.String(m.Key()),
+	}
+	if !utf8.Valid(m.Body()) {
+		encoded.Body, encoded.Encoding = base64.StdEncoding.EncodeToString(m.Body()), "base64"
+	}
+	if encoded.Exchange == core.TopicExchange {
+		encoded.Topic = alias.String(m.Topic(new([]byte)))
+	}
+	for property, value := range m.Properties().All() {
+		switch property {
+		case message.DeliveryMode:
+		case message.ContentType:
+			encoded.ContentType = alias.String(value)
+		case message.Headers:
+			encoded.Headers = encodeField(property.Field(value))
+		default:
+			if encoded.Properties == nil {
+				encoded.Properties = map[string]any{}
+			}
+			encoded.Properties[property.String()] = encodeField(property.Field(value))
+		}
+	}
+	return encoded
+}
+
+func encodeField(f message.Field) any {
+	switch f.Kind {
+	case message.String:
+		return alias.String(f.Value)
+	case message.Bytes:
+		return f.Value // as base64
+	case message.Nested:
+		object := map[string]any{}
+		for member := range message.Table(f.Value).All() {
+			if _, repeated := object[string(member.Name)]; !repeated {
+				object[string(member.Name)] = encodeField(member)
+			}
+		}
+		return object
+	case message.Array:
+		array := []any{}
+		for element := range message.Table(f.Value).All() {
+			array = append(array, encodeField(element))
+		}
+		return array
+	}
+	text, ok := f.AppendText(nil)
+	if number, _ := f.Float(); !ok || math.IsNaN(number) || math.IsInf(number, 0) {
+		return nil
+	}
+	return json.RawMessage(text)
+}

@@ -1,0 +1,185 @@
+package transport
+
+import (
+	"errors"
+	"io"
+	"log/slog"
+	"net"
+	"os"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"github.com/warrenmq/warren/internal/ordered"
+)
+
+const (
+	// HandshakeTimeout is how long a client has to log in.
+	HandshakeTimeout = 10 * time.Second
+	// A closing connection has flushTimeout to take what is waiting for it, and
+	// lingerTimeout to hang up. Closing beneath unread input would reset the
+	// connection, and could destroy the error that was just sent.
+	flushTimeout  = 3 * time.Second
+	lingerTimeout = time.Second
+)
+
+// Why a connection ends, other than for a fault.
+var (
+	// ErrGoodbye is what a handler returns when its client has said goodbye.
+	ErrGoodbye = errors.New("the client closed the connection")
+	// ErrSilent ends a connection that missed its heartbeats or its handshake.
+	ErrSilent = errors.New("the client was silent for too long")
+)
+
+// Handler is a protocol's side of a connection. Its methods are called on the
+// connection's own goroutine.
+type Handler interface {
+	// Receive handles the whole frames at the start of data, and returns their
+	// length. The rest comes again, with more. Data is valid only during the call.
+	Receive(data []byte) (used int, err error)
+	// EndRun follows each Receive that succeeded. It may block to slow the client.
+	EndRun() error
+	// Closed is the last call. What it writes is still sent.
+	Closed(cause error)
+}
+
+// Conn is a client's connection. An idle one has a goroutine that waits to read,
+// and no buffer; a goroutine that writes exists only while there is output.
+type Conn struct {
+	socket      *net.TCPConn
+	log         *slog.Logger
+	in          input
+	readTimeout time.Duration
+	interrupted atomic.Pointer[error]
+
+	// mu guards the output, and whatever a handler shares with its Subscribers.
+	mu       sync.Mutex
+	progress sync.Cond // output was taken, or the connection was interrupted
+	out      Output
+	// lastSize is how much the last write held, to size the next buffer by.
+	lastSize int
+	// lockedAt is the size of the output at Lock.
+	lockedAt int
+	writing  bool
+	// broken says that nothing more can be sent.
+	broken bool
+	// stalled holds the sinks that found the output full.
+	stalled   ordered.Deque[*sink]
+	heartbeat *time.Timer
+}
+
+func newConn(socket *net.TCPConn, log *slog.Logger) *Conn {
+	c := &Conn{socket: socket, log: log}
+	c.progress.L = &c.mu
+	// This and the other deadline calls fail only on a closed socket.
+	_ = socket.SetReadDeadline(time.Now().Add(HandshakeTimeout))
+	return c
+}
+
+// Loopback reports whether the client is on this machine.
+func (c *Conn) Loopback() bool { return IsLoopback(c.socket.RemoteAddr().String()) }
+
+// Log returns a logger that names the client.
+func (c *Conn) Log() *slog.Logger { return c.log.With("client", c.socket.RemoteAddr().String()) }
+
+// Established ends the handshake. From now on the client may be silent for
+// readTimeout, or for ever if that is zero.
+func (c *Conn) Established(readTimeout time.Duration) {
+	c.readTimeout = readTimeout
+	_ = c.socket.SetReadDeadline(time.Time{})
+}
+
+// SendHeartbeats writes frame at every interval at which nothing else is going out.
+func (c *Conn) SendHeartbeats(interval time.Duration, frame []byte) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.heartbeat = time.AfterFunc(interval, func() {
+		out := c.Lock()
+		defer c.Unlock()
+		if !c.writing {
+			out.Bytes = append(out.Bytes, frame...)
+		}
+		if !c.broken {
+			c.heartbeat.Reset(interval)
+		}
+	})
+}
+
+// Interrupt ends the connection from any goroutine, without waiting for that.
+// It must not be called with the connection locked.
+func (c *Conn) Interrupt(cause error) {
+	c.interrupted.CompareAndSwap(nil, &cause)
+	_ = c.socket.SetReadDeadline(time.Unix(1, 0))
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.progress.Broadcast()
+}
+
+func (c *Conn) run(h Handler) {
+	cause := c.readLoop(h)
+	if interrupted := c.interrupted.Load(); interrupted != nil {
+		cause = *interrupted
+	} else if errors.Is(cause, os.ErrDeadlineExceeded) {
+		cause = ErrSilent
+	}
+	c.in.release()
+	h.Closed(cause)
+	hungUp := errors.Is(cause, io.EOF) || errors.Is(cause, syscall.ECONNRESET)
+	if hungUp || errors.Is(cause, ErrGoodbye) || errors.Is(cause, ErrShutdown) {
+		c.log.Debug("connection closed", "client", c.socket.RemoteAddr(), "cause", cause)
+	} else {
+		c.Log().Warn("closing a connection", "cause", cause)
+	}
+	c.flushAndBreak()
+	if !hungUp && c.socket.CloseWrite() == nil {
+		_ = c.socket.SetReadDeadline(time.Now().Add(lingerTimeout))
+		_, _ = io.Copy(io.Discard, c.socket)
+	}
+	_ = c.socket.Close()
+}
+
+func (c *Conn) readLoop(h Handler) error {
+	raw, err := c.socket.SyscallConn()
+	read := c.in.read
+	for err == nil {
+		if c.readTimeout > 0 {
+			_ = c.socket.SetReadDeadline(time.Now().Add(c.readTimeout))
+		}
+		// Checked after the deadline is set, which could undo an Interrupt's.
+		if cause := c.interrupted.Load(); cause != nil {
+			return *cause
+		}
+		if err = raw.Read(read); err == nil {
+			err = c.handle(h)
+		}
+	}
+	return err
+}
+
+func (c *Conn) handle(h Handler) error {
+	if c.in.err != nil {
+		return c.in.err
+	}
+	used, err := h.Receive(c.in.data)
+	if err != nil {
+		return err
+	}
+	c.in.consume(used)
+	err = h.EndRun()
+	c.AwaitReplies()
+	return err
+}
+
+func (c *Conn) flushAndBreak() {
+	_ = c.socket.SetWriteDeadline(time.Now().Add(flushTimeout))
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for c.writing {
+		c.progress.Wait()
+	}
+	c.broken = true
+	if c.heartbeat != nil {
+		c.heartbeat.Stop()
+	}
+}

@@ -1,0 +1,43 @@
+package transport
+
+import (
+	"math"
+
+	"github.com/warrenmq/warren/core"
+	"github.com/warrenmq/warren/internal/ordered"
+)
+
+// Unacked holds the deliveries that a client has yet to acknowledge, by tags that
+// rise. It is guarded by its connection's lock.
+type Unacked struct {
+	ordered.Window[core.Hold]
+}
+
+// Settle settles the delivery with that tag and, if cumulative, all before it.
+// It reports false, and does nothing, for a tag that is not outstanding.
+func (u *Unacked) Settle(client *core.Client, tag uint64, cumulative bool, outcome core.Outcome) bool {
+	if cumulative {
+		found := u.Get(tag) != nil
+		if found {
+			u.settleThrough(client, tag, outcome)
+		}
+		return found
+	}
+	hold, found := u.Remove(tag)
+	if found {
+		client.Settle(hold, outcome)
+	}
+	return found
+}
+
+// SettleAll settles every delivery.
+func (u *Unacked) SettleAll(client *core.Client, outcome core.Outcome) {
+	u.settleThrough(client, math.MaxUint64, outcome)
+}
+
+func (u *Unacked) settleThrough(client *core.Client, last uint64, outcome core.Outcome) {
+	for tag, ok := u.First(); ok && tag <= last; tag, ok = u.First() {
+		hold, _ := u.Remove(tag)
+		client.Settle(hold, outcome)
+	}
+}
