@@ -10,25 +10,32 @@ import (
 	amqp "github.com/rabbitmq/amqp091-go"
 )
 
+// amqpConnection has a watchdog that closes it, because the library's calls have no deadline.
+type amqpConnection struct {
+	*amqp.Connection
+	watchdog *time.Timer
+}
+
+const watchdogPeriod = 3 * patience
+
 // amqpClient is a channel in confirm mode, so whatever it has published is already in its queues.
 type amqpClient struct {
 	*amqp.Channel
 	t      *testing.T
 	broker *broker
-	conn   *amqp.Connection
+	conn   *amqpConnection
 	closed chan *amqp.Error
 }
 
-func (b *broker) dialAMQP(login string, config amqp.Config) (*amqp.Connection, error) {
+func (b *broker) dialAMQP(login string, config amqp.Config) (*amqpConnection, error) {
 	conn, err := amqp.DialConfig("amqp://"+login+"@"+b.addresses["amqp"], config)
 	if err != nil {
 		return nil, err
 	}
-	// The library's calls have no deadline: one that gets no reply ends when this closes the connection.
 	hangUp := func() { _ = conn.CloseDeadline(time.Now().Add(time.Second)) }
-	watchdog := time.AfterFunc(3*patience, hangUp)
+	watchdog := time.AfterFunc(watchdogPeriod, hangUp)
 	b.t.Cleanup(func() { watchdog.Stop(); hangUp() })
-	return conn, nil
+	return &amqpConnection{conn, watchdog}, nil
 }
 
 // amqp opens a connection with one channel.
@@ -39,7 +46,7 @@ func (b *broker) amqp() *amqpClient {
 	return b.channelOn(conn)
 }
 
-func (b *broker) channelOn(conn *amqp.Connection) *amqpClient {
+func (b *broker) channelOn(conn *amqpConnection) *amqpClient {
 	b.t.Helper()
 	channel, err := conn.Channel()
 	check(b.t, err)
@@ -179,6 +186,7 @@ func (c *amqpClient) drain(queue string, visit func(amqp.Delivery)) {
 			return
 		}
 		visit(delivery)
+		c.conn.watchdog.Reset(watchdogPeriod)
 	}
 }
 

@@ -70,7 +70,7 @@ func TestAMQPHeadersDoNotBreakASTOMPSubscriber(t *testing.T) {
 		"invalid UTF-8":         {message: amqp.Publishing{Headers: amqp.Table{"h": "\xff\xfe"}}, own: true},
 		"STOMP's own names": {message: amqp.Publishing{Headers: amqp.Table{
 			"content-length": "1", "destination": "/queue/forged", "subscription": "forged", "ack": "forged",
-		}}, own: true},
+		}}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			if tc.own {

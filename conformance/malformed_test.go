@@ -81,7 +81,7 @@ func TestMQTTMalformedPacketsCloseOnlyThatConnection(t *testing.T) {
 		"QoS 3":                      {data: encodeMQTT(publishPacket(3, root, "m"))},
 		"SUBSCRIBE with wrong flags": {data: "\x80" + encodeMQTT(subscribePacket(0, root))[1:]},
 		"SUBSCRIBE without its QoS":  {data: "\x82\x05\x00\x01\x00\x01a"},
-		"SUBSCRIBE without filters":  {data: "\x82\x02\x00\x01", own: true},
+		"SUBSCRIBE without filters":  {data: "\x82\x02\x00\x01"},
 		"packet id 0":                {data: "\x32\x05\x00\x01a\x00\x00", own: true},
 		"wildcard in a topic":        {data: encodeMQTT(publishPacket(0, root+"/#", "m")), own: true},
 		"empty topic":                {data: encodeMQTT(publishPacket(0, "", "m")), own: true},
