@@ -13,7 +13,7 @@ func TestAMQPRefusesAWrongPassword(t *testing.T) {
 
 func TestAMQPRefusesAnUnknownUser(t *testing.T) {
 	_, err := sharedBroker(t).dialAMQP(unique()+":guest", amqp.Config{})
-	equal(t, "error", err, error(amqp.ErrCredentials))
+	equal(t, "reply code", replyCode(err), amqp.AccessRefused)
 }
 
 func TestAMQPRefusesAnUnknownVhost(t *testing.T) {

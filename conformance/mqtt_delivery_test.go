@@ -136,7 +136,16 @@ func TestMQTTPacketsMayArriveInPiecesOrTogether(t *testing.T) {
 		c, topic, body := &rawMQTT{socket: b.dial("mqtt")}, unique(), noise(200, 1)
 		write(c.socket, encodeMQTT(connectPacket(unique(), true))+encodeMQTT(subscribePacket(0, topic))+encodeMQTT(publishPacket(0, topic, body)))
 		expectPacket[*packets.ConnackPacket](c)
-		expectPacket[*packets.SubackPacket](c)
-		c.expect(body)
+		// Section 3.8.4 lets the message overtake the SUBACK.
+		replies := map[string]string{}
+		for range 2 {
+			switch packet := expectPacket[packets.ControlPacket](c).(type) {
+			case *packets.SubackPacket:
+				replies["granted"] = string(packet.ReturnCodes)
+			case *packets.PublishPacket:
+				replies["body"] = string(packet.Payload)
+			}
+		}
+		equal(t, "replies", replies, map[string]string{"granted": "\x00", "body": body})
 	}
 }

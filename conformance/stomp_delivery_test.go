@@ -53,11 +53,12 @@ func TestSTOMPUnsubscribeEndsOnlyThatSubscription(t *testing.T) {
 	for _, destination := range []string{topic, "/queue/" + queue} {
 		c.request("UNSUBSCRIBE", "", "id", c.subscribe(destination))
 	}
-	c.publish("/queue/"+queue, "stays")
-	c.publish(topic, "m", marker)
+	// No receipts: RabbitMQ drops the connection if it has to confirm for a queue that is going away.
+	c.write(encodeSTOMP("SEND", "m", "destination", topic) + encodeSTOMP("SEND", marker, "destination", topic))
 	for _, message := range c.expect("m", marker) {
 		c.expectHeaders(message, "subscription", kept)
 	}
+	c.publish("/queue/"+queue, "stays")
 	observer.expectQueue(queue, "stays")
 }
 
