@@ -36,8 +36,9 @@ type decoder struct {
 }
 
 // decode converts d.wire, and clears it so that it pins no read buffer.
-func (d *decoder) decode() message.Properties {
+func (d *decoder) decode(envelope *message.Envelope) {
 	w, p := &d.wire, d.properties[:0]
+	envelope.Persistent = w.DeliveryMode == amqp.Persistent
 	if w.Has(amqp.FlagDeliveryMode) {
 		p = p.Append(message.DeliveryMode, []byte{w.DeliveryMode})
 	}
@@ -45,8 +46,7 @@ func (d *decoder) decode() message.Properties {
 		p = d.appendRest(p)
 		d.wire = amqp.Properties{}
 	}
-	d.properties = p
-	return p
+	d.properties, envelope.Properties = p, p
 }
 
 func (d *decoder) appendRest(p message.Properties) message.Properties {

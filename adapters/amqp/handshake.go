@@ -2,6 +2,7 @@ package amqp
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"runtime"
 	"strings"
@@ -18,10 +19,13 @@ const (
 	heartbeatSeconds = 60
 )
 
-const cancelNotifyCapability = "consumer_cancel_notify"
+const (
+	cancelNotifyCapability = "consumer_cancel_notify"
+	failureCloseCapability = "authentication_failure_close"
+)
 
 var capabilities = []string{
-	"publisher_confirms", "basic.nack", cancelNotifyCapability, "authentication_failure_close", "per_consumer_qos",
+	"publisher_confirms", "basic.nack", cancelNotifyCapability, failureCloseCapability, "per_consumer_qos",
 }
 
 // handshake is what is agreed before a connection opens.
@@ -85,15 +89,22 @@ func (c *connection) logIn(m *amqp.ConnectionStartOk) error {
 	}
 	var err error
 	if c.user, err = c.env.Broker.Authenticate(login); err != nil {
-		return amqp.Errorf(amqp.AccessRefused, "Login was refused using authentication mechanism %s: %v", m.Mechanism, err)
+		text := fmt.Sprintf("Login was refused using authentication mechanism %s: %v", m.Mechanism, err)
+		if !hasCapability(m, failureCloseCapability) {
+			return errors.New(text) // such a client expects only that the socket closes
+		}
+		return &amqp.Error{Code: amqp.AccessRefused, Text: text}
 	}
-	if wanted, _ := m.ClientProperties.Get("capabilities"); wanted.Type == amqp.TypeTable {
-		notify, _ := amqp.Table(wanted.Value).Get(cancelNotifyCapability)
-		c.cancelNotify = notify.Bool()
-	}
+	c.cancelNotify = hasCapability(m, cancelNotifyCapability)
 	c.expected = amqp.IDConnectionTuneOk
 	c.send(0, &amqp.ConnectionTune{ChannelMax: channelMax, FrameMax: frameMax, Heartbeat: heartbeatSeconds})
 	return nil
+}
+
+func hasCapability(m *amqp.ConnectionStartOk, name string) bool {
+	all, _ := m.ClientProperties.Get("capabilities")
+	capability, _ := amqp.Table(all.Value).Get(name)
+	return capability.Bool()
 }
 
 // tune takes a limit of zero, which is none, as the server's own.

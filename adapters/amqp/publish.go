@@ -43,18 +43,16 @@ func (ch *channel) publish(payload []byte) error {
 
 func (ch *channel) contentHeader(payload []byte) error {
 	ch.method = amqp.IDBasicPublish
-	p := &ch.decoder.wire
-	size, err := amqp.ParseContentHeader(payload, p)
+	size, err := amqp.ParseContentHeader(payload, &ch.decoder.wire)
 	if err != nil {
 		return err
 	}
 	if err := ch.env.CheckSize(size); err != nil {
 		return err
 	}
-	ch.builder.Begin(&message.Envelope{
-		Exchange: ch.exchange, Key: ch.key,
-		Persistent: p.DeliveryMode == amqp.Persistent, Properties: ch.decoder.decode(),
-	}, int(size))
+	envelope := message.Envelope{Exchange: ch.exchange, Key: ch.key}
+	ch.decoder.decode(&envelope)
+	ch.builder.Begin(&envelope, int(size))
 	if ch.awaiting = amqp.FrameBody; size == 0 {
 		return ch.contentBody(nil)
 	}

@@ -140,6 +140,8 @@ func (c *connection) subscribe(frame mqtt.Frame) error {
 		}
 	}
 	c.answers, err = mqtt.Suback{ID: packet.ID, Codes: granted}.Append(c.answers)
+	// Not left to the end of the run, or the run's own messages would overtake it.
+	c.answers.SendWhenSafe(c.client, c.conn)
 	return err
 }
 
