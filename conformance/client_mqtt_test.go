@@ -132,7 +132,9 @@ func subscribePacket(qos byte, filter string) *packets.SubscribePacket {
 
 func encodeMQTT(packet packets.ControlPacket) string {
 	var encoded strings.Builder
-	_ = packet.Write(&encoded) // a Builder cannot fail
+	if err := packet.Write(&encoded); err != nil {
+		panic(err) // Paho refuses some malformed packets: write those by hand
+	}
 	return encoded.String()
 }
 

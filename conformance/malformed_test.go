@@ -85,8 +85,8 @@ func TestMQTTMalformedPacketsCloseOnlyThatConnection(t *testing.T) {
 		"packet id 0":                {data: "\x32\x05\x00\x01a\x00\x00", own: true},
 		"wildcard in a topic":        {data: encodeMQTT(publishPacket(0, root+"/#", "m")), own: true},
 		"empty topic":                {data: encodeMQTT(publishPacket(0, "", "m")), own: true},
-		"NUL in a topic":             {data: encodeMQTT(publishPacket(0, root+"\x00", "m")), own: true},
-		"invalid UTF-8 in a topic":   {data: encodeMQTT(publishPacket(0, root+"\xff", "m")), own: true},
+		"NUL in a topic":             {data: "\x30\x05\x00\x02a\x00m", own: true},
+		"invalid UTF-8 in a topic":   {data: "\x30\x05\x00\x02a\xffm", own: true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			if tc.own {

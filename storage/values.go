@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"math"
 	"strings"
+	"sync"
 	"sync/atomic"
 
 	"github.com/dgraph-io/badger/v4"
@@ -57,7 +58,10 @@ type values struct {
 	// version is the timestamp of the last write. Badger runs in managed mode,
 	// where a read does not wait for a commit's sync.
 	version uint64
-	log     badgerLog
+	// updating keeps writes and the collection of a file apart: Badger's
+	// collector reads a memtable's version without a lock that writes respect.
+	updating sync.Mutex
+	log      badgerLog
 }
 
 func openValues(path string, largest int64, log *slog.Logger) (*values, error) {
@@ -176,6 +180,8 @@ func (v *values) commitInOrder(writes []write) error {
 }
 
 func (v *values) update(fill func(*badger.Txn) error) error {
+	v.updating.Lock()
+	defer v.updating.Unlock()
 	txn := v.db.NewTransactionAt(v.version, true)
 	defer txn.Discard()
 	if err := fill(txn); err != nil {
@@ -203,7 +209,7 @@ func (v *values) flush() error {
 }
 
 // collect frees the files that flush showed to be mostly garbage, until stop is
-// closed. It may run beside writes, but not beside flush.
+// closed. Writes go on between files. It must not run beside flush.
 func (v *values) collect(stop <-chan struct{}) error {
 	err := v.db.Flatten(1)
 	for err == nil {
@@ -211,7 +217,9 @@ func (v *values) collect(stop <-chan struct{}) error {
 		case <-stop:
 			return nil
 		default:
+			v.updating.Lock()
 			err = v.db.RunValueLogGC(0.5)
+			v.updating.Unlock()
 		}
 	}
 	if errors.Is(err, badger.ErrNoRewrite) {

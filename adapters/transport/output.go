@@ -10,7 +10,8 @@ import (
 
 const (
 	// No message is delivered into an output of deliveryLimit bytes or more.
-	deliveryLimit = 256 << 10
+	// It leaves room for the last one in a buffer of 128 KiB.
+	deliveryLimit = 128<<10 - borrowSize - 2*frameRoom
 	// A client is not read from while replyLimit bytes of answers wait for it.
 	// Deliveries do not count: a client may well write before it reads them.
 	replyLimit = 4 << 20
