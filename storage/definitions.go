@@ -1,6 +1,10 @@
 package storage
 
-import "github.com/warrenmq/warren/core/journal"
+import (
+	"slices"
+
+	"github.com/warrenmq/warren/core/journal"
+)
 
 // definitions are the small records that say what exists. They go through the
 // log like all else, and a checkpoint merges the changes into a few large
@@ -17,16 +21,17 @@ func (d *definitions) apply(change journal.Definition) { d.changed[change.Key] =
 
 func (d *definitions) each(v *values, visit func(journal.Definition)) error {
 	for _, part := range d.parts {
-		err := v.viewSealed(part, func(records decoder) {
-			for records.more() {
-				stored := readDefinition(&records)
-				if _, outdated := d.changed[stored.Key]; !outdated {
-					visit(stored)
-				}
-			}
-		})
-		if err != nil {
+		// The part is copied because visit may write, and a write that fills a
+		// value log waits until none of that log's values is being viewed.
+		var records decoder
+		if err := v.viewSealed(part, func(viewed decoder) { records = slices.Clone(viewed) }); err != nil {
 			return err
+		}
+		for records.more() {
+			stored := readDefinition(&records)
+			if _, outdated := d.changed[stored.Key]; !outdated {
+				visit(stored)
+			}
 		}
 	}
 	for key, value := range d.changed {
