@@ -62,6 +62,9 @@ func (d *directory) prepare() error {
 	if err := d.removeEmptyLogs(); err != nil {
 		return err
 	}
+	if err := d.shieldValueLog(); err != nil {
+		return err
+	}
 	if err := d.keepSalvage(); err != nil {
 		return err
 	}
