@@ -1,0 +1,247 @@
+package core
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"maps"
+	"strconv"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/warrenmq/warren/core/journal"
+	"github.com/warrenmq/warren/core/message"
+	"go.uber.org/goleak"
+)
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+
+type position struct {
+	lane journal.Lane
+	seq  uint64
+}
+
+// memoryStore is a journal.Store whose commits can be held back or made to fail.
+type memoryStore struct {
+	mu          sync.Mutex
+	items       map[position]journal.Item
+	next        map[journal.Lane]uint64
+	definitions map[string][]byte
+	// records counts the messages written, as a real store would group them.
+	records    int
+	unreadable journal.Lane
+	// verdicts, unless it is nil or closed, gives each commit its result.
+	verdicts chan error
+}
+
+func (s *memoryStore) Commit(batch *journal.Batch) error {
+	s.mu.Lock()
+	verdicts := s.verdicts
+	s.mu.Unlock()
+	if verdicts != nil {
+		if err := <-verdicts; err != nil {
+			return err
+		}
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.apply(batch.Durable, false)
+	s.apply(batch.Spilled, true)
+	for _, d := range batch.Definitions {
+		if s.definitions[d.Key] = d.Value; d.Value == nil {
+			delete(s.definitions, d.Key)
+		}
+	}
+	return nil
+}
+
+func (s *memoryStore) apply(changes journal.Changes, spilled bool) {
+	var last *message.Message
+	for _, p := range changes.Placements {
+		if p.Message == nil {
+			continue
+		}
+		if p.Message != last {
+			last = p.Message
+			s.records++
+		}
+		s.items[position{p.Lane, p.Seq}] = journal.Item{Message: p.Message, Seq: p.Seq, Spilled: spilled}
+		if !spilled {
+			s.next[p.Lane] = max(s.next[p.Lane], p.Seq+1)
+		}
+	}
+	for _, r := range changes.Removals {
+		if at := (position{r.Lane, r.From}); r.To != r.From+1 {
+			maps.DeleteFunc(s.items, func(at position, item journal.Item) bool {
+				return at.lane == r.Lane && r.From <= at.seq && at.seq < r.To && item.Spilled == spilled
+			})
+		} else if s.items[at].Spilled == spilled {
+			delete(s.items, at)
+		}
+	}
+}
+
+func (s *memoryStore) Read(lane journal.Lane, from, to uint64, limit int) (items []journal.Item, err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if lane == s.unreadable {
+		return nil, errors.New("bad sector")
+	}
+	for seq := from; seq < to && limit > 0 && err == nil; seq++ {
+		if item, found := s.items[position{lane, seq}]; found {
+			item.Message, err = message.Decode(item.Message.Encoded())
+			items, limit = append(items, item), limit-item.Message.Size()
+		}
+	}
+	return items, err
+}
+
+func (s *memoryStore) Definitions(visit func(journal.Definition)) error {
+	for key, value := range s.definitions {
+		visit(journal.Definition{Key: key, Value: value})
+	}
+	return nil
+}
+
+func (s *memoryStore) Backlog(lane journal.Lane) journal.Backlog {
+	backlog := journal.Backlog{Next: s.next[lane]}
+	for at := range s.items {
+		if at.lane == lane {
+			backlog.Count++
+		}
+	}
+	return backlog
+}
+
+// survivor returns what a restart would find now.
+func (s *memoryStore) survivor() *memoryStore {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	items := maps.Clone(s.items)
+	maps.DeleteFunc(items, func(_ position, item journal.Item) bool { return item.Spilled })
+	return &memoryStore{items: items, next: maps.Clone(s.next), definitions: maps.Clone(s.definitions)}
+}
+
+// rig is a broker on a memoryStore, with one client.
+type rig struct {
+	*Client
+	t      *testing.T
+	disk   *memoryStore
+	memory int64
+}
+
+func newRig(t *testing.T, memory int64) *rig {
+	r := &rig{t: t, memory: memory}
+	r.start(&memoryStore{items: map[position]journal.Item{}, next: map[journal.Lane]uint64{}, definitions: map[string][]byte{}})
+	t.Cleanup(func() {
+		if r.disk.verdicts != nil {
+			close(r.disk.verdicts)
+		}
+		_ = r.broker.Close() // some tests make it fail
+	})
+	return r
+}
+
+func (r *rig) must(err error) {
+	r.t.Helper()
+	if err != nil {
+		r.t.Fatal(err)
+	}
+}
+
+func (r *rig) start(disk *memoryStore) {
+	b, err := Open(disk, Options{QueueMemory: r.memory, Log: slog.New(slog.DiscardHandler)})
+	r.must(err)
+	r.disk, r.Client = disk, &Client{broker: b}
+	r.Client = r.connect(DefaultVHost)
+}
+
+// restart stops cleanly, or loses all that follows the client's last change.
+func (r *rig) restart(clean bool) {
+	r.must(r.Sync())
+	disk := r.disk.survivor()
+	if r.must(r.broker.Close()); clean {
+		disk = r.disk.survivor()
+	}
+	r.start(disk)
+}
+
+func (r *rig) connect(vhost string) *Client {
+	user, err := r.broker.Authenticate(Login{Anonymous: true, Loopback: true})
+	r.must(err)
+	c, err := r.broker.Connect(user, vhost)
+	r.must(err)
+	return c
+}
+
+// declare makes a queue that is bound to amq.fanout.
+func (r *rig) declare(name string, durable bool) *Queue {
+	q, err := r.DeclareQueue(QueueSpec{Name: name, Durable: durable})
+	r.must(err)
+	r.must(r.Bind(name, BindingSpec{Exchange: "amq.fanout"}))
+	r.must(r.Sync())
+	return q
+}
+
+func (r *rig) publish(m *message.Message) {
+	r.t.Helper()
+	_, err := r.Publish(m)
+	r.must(err)
+}
+
+func (r *rig) fetch(q *Queue, limit int) []Delivery {
+	r.t.Helper()
+	deliveries, _, err := r.Fetch(q, limit)
+	r.must(err)
+	return deliveries
+}
+
+// expectNothingLeft checks that no message takes memory or disk.
+func (r *rig) expectNothingLeft() {
+	r.t.Helper()
+	r.Flush()
+	r.must(r.broker.Close())
+	if used, stored := r.broker.pager.used.Load(), len(r.disk.items); used != 0 || stored != 0 {
+		r.t.Errorf("%d bytes are left in memory, and %d messages on disk", used, stored)
+	}
+}
+
+// numbered returns a message for a queue or, if none is named, for amq.fanout.
+func numbered(queue string, n int, persistent bool, padding int) *message.Message {
+	e := message.Envelope{Key: []byte(queue), Persistent: persistent}
+	if queue == "" {
+		e.Exchange = []byte("amq.fanout")
+	}
+	return message.New(&e, fmt.Appendf(nil, "%d %s", n, strings.Repeat(".", padding)))
+}
+
+func numberOf(d Delivery) int {
+	text, _, _ := strings.Cut(string(d.Message.Body()), " ")
+	n, _ := strconv.Atoi(text)
+	return n
+}
+
+// inbox is a sink that holds all that it is offered.
+type inbox struct {
+	deliveries chan Delivery
+	cause      error
+}
+
+func (*inbox) Begin(*Consumer) bool      { return true }
+func (i *inbox) Offer(d Delivery) Answer { i.deliveries <- d; return Held }
+func (*inbox) End()                      {}
+func (i *inbox) Cancelled(cause error)   { i.cause = cause }
+
+func (r *rig) consume(q *Queue, prefetch int) (*Consumer, *inbox) {
+	sink := &inbox{deliveries: make(chan Delivery, 4096)}
+	consumer, err := r.Consume(q, ConsumeOptions{Prefetch: prefetch}, sink)
+	r.must(err)
+	consumer.Resume()
+	return consumer, sink
+}
+
+func refusedAs(err error, reason Reason) bool {
+	refusal, ok := errors.AsType[*Error](err)
+	return ok && refusal.Reason == reason
+}
