@@ -76,19 +76,19 @@ func (b *Broker) Close() error {
 // AddVHost creates a vhost, unless it exists, and returns when it is safe.
 func (b *Broker) AddVHost(name string) error {
 	b.mu.Lock()
-	var ticket journal.Ticket
 	if b.vhosts[name] == nil {
 		w := b.journal.Begin()
 		b.addVHost(w, name)
-		ticket = w.End()
+		w.End()
 	}
+	ticket := b.vhosts[name].createdAt
 	b.mu.Unlock()
 	return b.journal.AwaitSafe(ticket)
 }
 
 func (b *Broker) addVHost(w *journal.Writer, name string) {
 	v := newVHost(b, name)
-	b.vhosts[name] = v
+	b.vhosts[name], v.createdAt = v, w.Ticket()
 	w.Define(v.definition())
 }
 

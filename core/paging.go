@@ -14,7 +14,7 @@ const (
 	// maxReadAheadShift times, with every read, and shrinks when the pager throws
 	// a read away, so that many queues share the budget without thrashing.
 	minReadAhead      = 8 << 10
-	maxReadAheadShift = 6
+	maxReadAheadShift = 4
 )
 
 // pagedRange stands for the messages of a queue that are on disk only: all that

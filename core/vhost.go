@@ -27,8 +27,9 @@ var predeclared = []ExchangeSpec{
 
 // VHost is a namespace of exchanges and queues. Nothing crosses from one to another.
 type VHost struct {
-	broker *Broker
-	name   string
+	broker    *Broker
+	name      string
+	createdAt journal.Ticket
 
 	// mu guards the topology: the maps, and every exchange's and queue's
 	// bindings. Routing shares it.

@@ -25,7 +25,7 @@ type location struct {
 func (l location) cost() int { return int(l.size) + itemCost }
 
 // Read implements journal.Store. It returns the sound messages before a damaged
-// one, and an error only when the first is damaged.
+// one, and an error when the first is damaged or the index is.
 func (s *Store) Read(lane journal.Lane, from, to uint64, limit int) ([]journal.Item, error) {
 	s.reading.RLock()
 	defer s.reading.RUnlock()

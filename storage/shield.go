@@ -18,6 +18,8 @@ const (
 	zeroSlack = 64
 )
 
+func valueLogName(number uint64) string { return fmt.Sprintf("%06d.vlog", number) }
+
 // shieldValueLog adds an empty value log after the newest. On opening, Badger
 // cuts the newest at its first damaged entry, so one flipped bit would destroy
 // every message written after it. A torn write needs no cutting: nothing points
@@ -35,7 +37,7 @@ func (d *directory) shieldValueLog() error {
 		}
 		newest = max(newest, number)
 	}
-	path := func(number uint64) string { return d.join(badgerDir, fmt.Sprintf("%06d.vlog", number)) }
+	path := func(number uint64) string { return d.join(badgerDir, valueLogName(number)) }
 	if err := trimValueLog(path(newest)); err != nil {
 		return err
 	}

@@ -121,7 +121,7 @@ func (s *Store) commit(batch *journal.Batch) error {
 			return err
 		}
 	}
-	s.upkeep.noteCommit(writes, len(batch.Durable.Removals)+len(batch.Spilled.Removals))
+	s.upkeep.noteCommit(writes, len(batch.Durable.Removals)+len(batch.Spilled.Removals)+len(batch.Definitions) > 0)
 	return s.apply(writes[:logged], writes[logged:], batch.Spilled.Removals)
 }
 

@@ -34,7 +34,7 @@ const (
 type upkeep struct {
 	bytes, values int // written since the last checkpoint
 	snapshotBytes int // written by the last checkpoint
-	// untidy says that a checkpoint has space to free.
+	// untidy says that a checkpoint has disk or memory to free.
 	untidy bool
 	// busy says that much was written since garbage was last considered.
 	busy    bool
@@ -44,13 +44,13 @@ type upkeep struct {
 	running   sync.WaitGroup
 }
 
-func (u *upkeep) noteCommit(writes []write, removals int) {
+func (u *upkeep) noteCommit(writes []write, untidy bool) {
 	for _, w := range writes {
 		u.bytes += len(w.value)
 		u.busy = u.busy || len(w.value) >= valueThreshold
 	}
 	u.values += len(writes)
-	u.untidy = u.untidy || removals > 0
+	u.untidy = u.untidy || untidy
 	if u.overdue() {
 		select {
 		case u.due <- struct{}{}:

@@ -6,9 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"math"
-	"strings"
 	"sync"
-	"sync/atomic"
 
 	"github.com/dgraph-io/badger/v4"
 	"github.com/dgraph-io/badger/v4/options"
@@ -65,7 +63,7 @@ type values struct {
 }
 
 func openValues(path string, largest int64, log *slog.Logger) (*values, error) {
-	v := &values{log: badgerLog{log: log}}
+	v := &values{log: badgerLog{log: log, dir: path}}
 	var err error
 	v.db, err = badger.OpenManaged(badger.DefaultOptions(path).
 		WithLogger(&v.log).
@@ -91,19 +89,38 @@ func (v *values) close() error { return v.db.Close() }
 // view calls visit with a value, which is valid only during the call. It names
 // the value in any error.
 func (v *values) view(k key, visit func(value []byte) error) error {
+	err := v.lookUp(k, visit)
+	if errors.Is(err, errUnreadable) {
+		// Its file may have been collected between finding it and reading it.
+		err = v.lookUp(k, visit)
+	}
+	switch {
+	case err == nil:
+		return nil
+	case errors.Is(err, badger.ErrKeyNotFound):
+		return missing(k)
+	default:
+		return fmt.Errorf("%v: %w", k, err)
+	}
+}
+
+// errUnreadable stands for an empty value, which is how Badger returns one that
+// it cannot read. None is stored empty.
+var errUnreadable = fmt.Errorf("its value log lacks it: %w", ErrDamaged)
+
+func (v *values) lookUp(k key, visit func(value []byte) error) error {
 	txn := v.db.NewTransactionAt(math.MaxUint64, false)
 	defer txn.Discard()
 	item, err := txn.Get(k.bytes())
-	if errors.Is(err, badger.ErrKeyNotFound) {
-		return missing(k)
-	}
-	if err == nil {
-		err = item.Value(visit)
-	}
 	if err != nil {
-		return fmt.Errorf("%v: %w", k, err)
+		return err
 	}
-	return nil
+	return item.Value(func(value []byte) error {
+		if len(value) == 0 {
+			return errUnreadable
+		}
+		return visit(value)
+	})
 }
 
 // viewSealed is view for a value that is checksummed as a whole.
@@ -227,25 +244,3 @@ func (v *values) collect(stop <-chan struct{}) error {
 	}
 	return err
 }
-
-// badgerLog passes Badger's complaints on, and catches the one that Badger only
-// logs although the commit is not safe: a failed sync of the value log.
-type badgerLog struct {
-	log         *slog.Logger
-	syncFailure atomic.Pointer[string]
-}
-
-func (l *badgerLog) Errorf(format string, args ...any) {
-	text := strings.TrimSpace(fmt.Sprintf(format, args...))
-	if strings.HasPrefix(format, "Error while curlf sync") {
-		l.syncFailure.Store(&text)
-	}
-	l.log.Error("badger", "error", text)
-}
-
-func (l *badgerLog) Warningf(format string, args ...any) {
-	l.log.Warn("badger", "warning", strings.TrimSpace(fmt.Sprintf(format, args...)))
-}
-
-func (*badgerLog) Infof(string, ...any)  {}
-func (*badgerLog) Debugf(string, ...any) {}

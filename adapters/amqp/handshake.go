@@ -42,7 +42,7 @@ type handshake struct {
 // greet answers the protocol header.
 func (c *connection) greet(data []byte) (used int, err error) {
 	header := string(data[:min(len(data), len(amqp.ProtocolHeader))])
-	if !strings.HasPrefix(amqp.ProtocolHeader, header) {
+	if header != amqp.ProtocolHeader[:len(header)] {
 		c.conn.Write(func(dst []byte) []byte { return append(dst, amqp.ProtocolHeader...) })
 		return 0, fmt.Errorf("%q is not the protocol header of AMQP 0-9-1", header)
 	}

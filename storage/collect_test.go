@@ -1,0 +1,29 @@
+package storage
+
+import "testing"
+
+const collected = valueLogFileSize>>19 + 8
+
+func fillALog(t *testing.T) *rig {
+	r := newRig(t)
+	for seq := range uint64(collected) {
+		r.fill(seq, seq+1, 1<<19)
+	}
+	return r
+}
+
+// keepOnly drains all but one message, and collects the garbage.
+func (r *rig) keepOnly(seq uint64) {
+	r.drain(0, seq)
+	r.drain(seq+1, collected)
+	r.settle()
+	r.must(r.values.flush())
+	r.must(r.values.collect(nil))
+}
+
+func TestCollectingADamagedLogKeepsItsSoundMessages(t *testing.T) {
+	r := fillALog(t)
+	r.flip("badger/*.vlog", 0)
+	r.keepOnly(50)
+	r.expect(0, 1)
+}
