@@ -1,0 +1,79 @@
+"""amqp091-go's own integration tests, built from the Go module cache and run one at a time."""
+
+import json
+import os
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from harness import BIN
+
+MODULE = "github.com/rabbitmq/amqp091-go"
+
+# The release that the lists below describe.
+VERSION = "v1.17.0"
+
+DROP_A_CONNECTION = [
+    "TestChannelRecoveryRestoresQosInEveryTopologyRecoveryMode",
+    "TestConnectionRecoveryAutoDeleteExchangeCascade",
+    "TestConnectionRecoveryAutoDeleteTopologyForgotten",
+    "TestConnectionRecoveryCancelInterrupt",
+    "TestConnectionRecoveryChannelIDReservation",
+    "TestConnectionRecoveryConsume",
+    "TestConnectionRecoveryConsumerNotForgottenAfterFailedResubscribe",
+    "TestConnectionRecoveryCustomSASLPlainAuth",
+    "TestConnectionRecoveryDeletedQueueSkip",
+    "TestConnectionRecoveryExclusiveQueue",
+    "TestConnectionRecoveryExhaustionDoesNotPanic",
+    "TestConnectionRecoveryLifeCycleNotifyStateChange",
+    "TestConnectionRecoveryMultiChannelTopology",
+    "TestConnectionRecoveryPublish",
+    "TestConnectionRecoverySkipAndContinue",
+    "TestConnectionRecoveryTopologyAllEnabled",
+    "TestConnectionRecoveryTopologyDisabled",
+    "TestConnectionRecoveryTopologyOnlyTransient",
+]
+SKIPPED = {
+    "TestConnection_Close_WhenMemoryAlarmIsActive": "raises a memory alarm with rabbitmqctl",
+    **dict.fromkeys(DROP_A_CONNECTION, "drops its connection through the management API"),
+}
+
+
+def go(*args):
+    return subprocess.check_output([os.environ.get("GO", "go"), *args], cwd=BIN.parent, text=True)
+
+
+def integration_tests():
+    """Yields the tests that the build tag adds. The others do not use AMQP_URL."""
+    module = json.loads(go("mod", "download", "-json", MODULE))
+    # A new test that uses the management API would call whatever listens on port 15672.
+    assert module["Version"] == VERSION, "go.mod has another release: revise SKIPPED and VERSION"
+    sources = [path.read_text() for path in sorted(Path(module["Dir"]).glob("*_test.go"))]
+    tagged = "".join(source for source in sources if "//go:build integration" in source)
+    tests = re.findall(r"^func (Test\w+)\(\w+ \*testing\.T\)", tagged, re.MULTILINE)
+    assert set(SKIPPED) < set(tests)
+    for test in tests:
+        marks = pytest.mark.skip(reason=f"{test} {SKIPPED[test]}") if test in SKIPPED else ()
+        yield pytest.param(test, marks=marks)
+
+
+@pytest.fixture(scope="module")
+def binary(tmp_path_factory):
+    path = tmp_path_factory.mktemp("amqp091-go") / "integration.test"
+    go("test", "-c", "-tags", "integration", "-o", path, MODULE)
+    return path
+
+
+@pytest.mark.parametrize("test", list(integration_tests()))
+def test_upstream(broker, binary, test):
+    done = subprocess.run(
+        [binary, "-test.v", "-test.timeout=90s", f"-test.run=^{test}$"],
+        env=os.environ | {"AMQP_URL": broker.amqp_url},
+        stdout=subprocess.PIPE,
+        text=True,
+    )
+    print(done.stdout)
+    assert done.returncode == 0
+    assert f"--- PASS: {test} " in done.stdout, "the test skipped itself"
