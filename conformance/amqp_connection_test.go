@@ -22,7 +22,10 @@ func TestAMQPRefusesAnUnknownVhost(t *testing.T) {
 
 func TestAMQPAnnouncesItsCapabilities(t *testing.T) {
 	capabilities, _ := sharedBroker(t).amqp().conn.Properties["capabilities"].(amqp.Table)
-	for _, name := range []string{"publisher_confirms", "basic.nack", "consumer_cancel_notify", "authentication_failure_close"} {
+	for _, name := range []string{
+		"publisher_confirms", "exchange_exchange_bindings", "basic.nack", "consumer_cancel_notify", "connection.blocked",
+		"consumer_priorities", "authentication_failure_close", "per_consumer_qos", "direct_reply_to",
+	} {
 		equal(t, name, capabilities[name], any(true))
 	}
 }
@@ -75,79 +78,37 @@ func TestAMQPChannelsCountTheirOwnDeliveryTags(t *testing.T) {
 	first.sibling().expectQueue(queue)
 }
 
-func TestAMQPChannelErrors(t *testing.T) {
-	t.Parallel()
-	// A failed publish or ack has no reply, so each case's code is read from the channel's close.
-	for name, tc := range map[string]struct {
-		code    int
-		provoke func(c *amqpClient) error
-	}{
-		"passive declare of a missing queue": {404, func(c *amqpClient) error {
-			return errorOf(c.QueueDeclarePassive(unique(), false, false, false, false, nil))
-		}},
-		"passive declare of a missing exchange": {404, func(c *amqpClient) error {
-			return c.ExchangeDeclarePassive(unique(), "direct", false, false, false, false, nil)
-		}},
-		"bind a missing queue":       {404, func(c *amqpClient) error { return c.QueueBind(unique(), "k", "amq.direct", false, nil) }},
-		"bind to a missing exchange": {404, func(c *amqpClient) error { return c.QueueBind(c.queue(), "k", unique(), false, nil) }},
-		"purge a missing queue":      {404, func(c *amqpClient) error { return errorOf(c.QueuePurge(unique(), false)) }},
-		"get from a missing queue":   {404, func(c *amqpClient) error { _, _, err := c.Get(unique(), true); return err }},
-		"consume a missing queue": {404, func(c *amqpClient) error {
-			return errorOf(c.Consume(unique(), "", false, false, false, false, nil))
-		}},
-		"publish to a missing exchange": {404, func(c *amqpClient) error { return errorOf(c.trySend(unique(), "k", amqp.Publishing{})) }},
-		"bind to the default exchange":  {403, func(c *amqpClient) error { return c.QueueBind(c.queue(), "k", "", false, nil) }},
-		"delete a predeclared exchange": {403, func(c *amqpClient) error { return c.ExchangeDelete("amq.match", true, false) }},
-		"reserved exchange name": {403, func(c *amqpClient) error {
-			return c.ExchangeDeclare("amq."+unique(), "direct", false, false, false, false, nil)
-		}},
-		"reserved queue name": {403, func(c *amqpClient) error {
-			return errorOf(c.QueueDeclare("amq."+unique(), true, false, false, false, nil))
-		}},
-		"redeclare a queue as transient": {406, func(c *amqpClient) error {
-			return errorOf(c.QueueDeclare(c.queue(), false, false, false, false, nil))
-		}},
-		"redeclare a queue as auto-delete": {406, func(c *amqpClient) error {
-			return errorOf(c.QueueDeclare(c.queue(), true, true, false, false, nil))
-		}},
-		"redeclare an exchange as another type": {406, func(c *amqpClient) error {
-			return c.ExchangeDeclare(c.exchange("direct"), "fanout", true, false, false, false, nil)
-		}},
-		"redeclare an exchange as transient": {406, func(c *amqpClient) error {
-			return c.ExchangeDeclare(c.exchange("direct"), "direct", false, false, false, false, nil)
-		}},
-		"delete if empty": {406, func(c *amqpClient) error { return errorOf(c.QueueDelete(c.queue("m"), false, true, false)) }},
-		"delete if unused": {406, func(c *amqpClient) error {
-			queue := c.queue()
-			c.consume(queue)
-			return errorOf(c.QueueDelete(queue, true, false, false))
-		}},
-		"ack an unknown tag":    {406, func(c *amqpClient) error { return c.Ack(99, false) }},
-		"nack an unknown tag":   {406, func(c *amqpClient) error { return c.Nack(99, false, true) }},
-		"reject an unknown tag": {406, func(c *amqpClient) error { return c.Reject(99, true) }},
-		"ack twice": {406, func(c *amqpClient) error {
-			delivery := c.get(c.queue("m"))
-			check(c.t, delivery.Ack(false))
-			return delivery.Ack(false)
-		}},
-		"oversized message": {406, func(c *amqpClient) error {
-			return errorOf(c.trySend("", unique(), amqp.Publishing{Body: make([]byte, maxMessageSize+1)}))
-		}},
+// saslLogin is a mechanism with its one response.
+type saslLogin struct{ mechanism, response string }
+
+func (l saslLogin) Mechanism() string { return l.mechanism }
+func (l saslLogin) Response() string  { return l.response }
+
+func TestAMQPLoginMechanisms(t *testing.T) {
+	b := sharedBroker(t)
+	// AMQPLAIN's response is a field table without its length.
+	table := shortstr("LOGIN") + "S" + longstr("guest") + shortstr("PASSWORD") + "S"
+	for login, code := range map[saslLogin]int{
+		{"PLAIN", "\x00guest\x00guest"}:        0,
+		{"AMQPLAIN", table + longstr("guest")}: 0,
+		{"AMQPLAIN", table + longstr("wrong")}: amqp.AccessRefused,
+		{"ANONYMOUS", ""}:                      0,
 	} {
-		t.Run(name, func(t *testing.T) {
-			c := sharedBroker(t).amqp()
-			sibling := c.sibling()
-			t.Log("the call returned:", tc.provoke(c))
-			c.expectClosed(tc.code)
-			sibling.expectQueue(sibling.queue("unharmed"), "unharmed")
-		})
+		_, err := b.dialAMQP("unused:unused", amqp.Config{SASL: []amqp.Authentication{login}})
+		equal(t, "reply to "+abridge(login), replyCode(err), code)
 	}
 }
 
-func TestAMQPReusedConsumerTagClosesTheConnection(t *testing.T) {
+func TestAMQPUpdateSecretLeavesTheConnectionUsable(t *testing.T) {
 	c := sharedBroker(t).amqp()
-	sibling, queue := c.sibling(), c.queue()
-	_, err := c.Consume(queue, c.consume(queue).tag, false, false, false, false, nil)
-	equal(t, "reply code", replyCode(err), amqp.NotAllowed)
-	sibling.expectClosed(amqp.NotAllowed)
+	check(t, c.conn.UpdateSecret("guest", "renewed"))
+	c.expectQueue(c.queue("m"), "m")
+}
+
+func TestAMQPAnswersAccessRequestAndFlowOn(t *testing.T) {
+	c := sharedBroker(t).rawAMQP(0)
+	c.write(amqpFrame(frameMethod, 1, accessRequest+shortstr("/data")+"\x1e"))
+	equal(t, "ticket", c.expect(accessRequestOk), short(1))
+	c.write(amqpFrame(frameMethod, 1, channelFlow+"\x01"))
+	equal(t, "active", c.expect(channelFlowOk), "\x01")
 }

@@ -101,23 +101,27 @@ func TestAMQPTopicPatternWithManyHashesIsMatchedPromptly(t *testing.T) {
 func TestAMQPHeadersExchange(t *testing.T) {
 	t.Parallel()
 	messages := []amqp.Publishing{
-		{Body: []byte("both"), Headers: amqp.Table{"a": "x", "n": int32(1), "extra": true}},
+		{Body: []byte("both"), Headers: amqp.Table{"a": "x", "n": int32(1), "extra": true, "x-k": "v"}},
 		{Body: []byte("a"), Headers: amqp.Table{"a": "x"}},
 		{Body: []byte("n"), Headers: amqp.Table{"a": "other", "n": int32(1)}},
-		{Body: []byte("text"), Headers: amqp.Table{"n": "1"}},
+		{Body: []byte("text"), Headers: amqp.Table{"n": "1", "x-k": "v"}},
 		{Body: []byte("none")},
 	}
 	for name, tc := range map[string]struct {
 		binding amqp.Table
 		want    []string
 	}{
-		"all":                  {amqp.Table{"x-match": "all", "a": "x", "n": int32(1)}, []string{"both"}},
-		"all is the default":   {amqp.Table{"a": "x", "n": int32(1)}, []string{"both"}},
-		"any":                  {amqp.Table{"x-match": "any", "a": "x", "n": int32(1)}, []string{"both", "a", "n"}},
-		"all of nothing":       {amqp.Table{"x-match": "all"}, []string{"both", "a", "n", "text", "none"}},
-		"any of nothing":       {amqp.Table{"x-match": "any"}, nil},
-		"x- names are ignored": {amqp.Table{"a": "x", "x-other": "y"}, []string{"both", "a"}},
-		"integer widths":       {amqp.Table{"n": int64(1)}, []string{"both", "n"}},
+		"all":                    {amqp.Table{"x-match": "all", "a": "x", "n": int32(1)}, []string{"both"}},
+		"all is the default":     {amqp.Table{"a": "x", "n": int32(1)}, []string{"both"}},
+		"any":                    {amqp.Table{"x-match": "any", "a": "x", "n": int32(1)}, []string{"both", "a", "n"}},
+		"all of nothing":         {amqp.Table{"x-match": "all"}, []string{"both", "a", "n", "text", "none"}},
+		"any of nothing":         {amqp.Table{"x-match": "any"}, nil},
+		"x- names are ignored":   {amqp.Table{"a": "x", "x-other": "y"}, []string{"both", "a"}},
+		"any ignores x- names":   {amqp.Table{"x-match": "any", "a": "x", "x-k": "v"}, []string{"both", "a"}},
+		"all-with-x":             {amqp.Table{"x-match": "all-with-x", "a": "x", "x-k": "v"}, []string{"both"}},
+		"any-with-x":             {amqp.Table{"x-match": "any-with-x", "a": "x", "x-k": "v"}, []string{"both", "a", "text"}},
+		"void asks for presence": {amqp.Table{"n": nil}, []string{"both", "n", "text"}},
+		"integer widths":         {amqp.Table{"n": int64(1)}, []string{"both", "n"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			c := sharedBroker(t).amqp()
