@@ -56,7 +56,7 @@ func readFile(t *testing.T, path string) string {
 // unusual differs from the defaults in every setting.
 var unusual = Settings{
 	DataDir: `C:\Jo's "données"`, Bind: "::", VHosts: "staging,é t", LogLevel: slog.LevelWarn, LogFormat: LogJSON,
-	MaxMessageSize: 1_000_001, QueueMemory: 1536 * MiB,
+	MaxMessageSize: 1_000_001, QueueMemory: 1536 * MiB, DiskFreeLimit: GiB,
 	AMQP: Listener{Host: "::1", Port: 1}, MQTT: Listener{Off: true}, STOMP: Listener{}, HTTP: Listener{Host: "localhost", Port: 65535},
 }
 

@@ -20,6 +20,7 @@ type Settings struct {
 	LogFormat      string // LogText or LogJSON
 	MaxMessageSize Size
 	QueueMemory    Size // broker-wide, for message bodies; beyond it queues page to disk
+	DiskFreeLimit  Size // below it publishers are blocked
 
 	AMQP, MQTT, STOMP, HTTP Listener
 }
@@ -38,6 +39,7 @@ func Default() Settings {
 		LogFormat:      LogText,
 		MaxMessageSize: 16 * MiB,
 		QueueMemory:    24 * MiB,
+		DiskFreeLimit:  256 * MiB,
 		AMQP:           Listener{Port: 5672},
 		MQTT:           Listener{Port: 1883},
 		STOMP:          Listener{Port: 61613},
@@ -56,6 +58,7 @@ func (s *Settings) table() []setting {
 		declare("log_format", &s.LogFormat, parseLogFormat, "`format` of the log: text or json"),
 		declare("max_message_size", &s.MaxMessageSize, sizeBetween(1, 512*MiB), "largest `size` of a message body, at most 512MiB"),
 		declare("queue_memory", &s.QueueMemory, sizeBetween(MiB, math.MaxInt64), "total `size` of the bodies kept in memory before queues page to disk"),
+		declare("disk_free_limit", &s.DiskFreeLimit, sizeBetween(0, math.MaxInt64), "`size` of the free disk space below which publishers are blocked"),
 		declare("amqp.listen", &s.AMQP, parseListener, "AMQP `port`, host:port or off"),
 		declare("mqtt.listen", &s.MQTT, parseListener, "MQTT `port`, host:port or off"),
 		declare("stomp.listen", &s.STOMP, parseListener, "STOMP `port`, host:port or off"),

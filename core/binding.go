@@ -4,7 +4,7 @@ import (
 	"github.com/warrenmq/warren/core/message"
 )
 
-// BindingSpec says which of an exchange's messages a queue gets.
+// BindingSpec says which of an exchange's messages a queue or another exchange gets.
 type BindingSpec struct {
 	Exchange, Key string
 	// Filter says that Key is an MQTT topic filter, to be matched against the
@@ -13,29 +13,56 @@ type BindingSpec struct {
 	Arguments message.Table
 }
 
+// destination is a queue or else an exchange.
+type destination struct {
+	queue    *Queue
+	exchange *exchange
+}
+
+func (d destination) String() string {
+	if d.queue != nil {
+		return "queue " + d.queue.spec.Name
+	}
+	return "exchange " + d.exchange.Name
+}
+
+func (d destination) bindings() *roster[binding] {
+	if d.queue != nil {
+		return &d.queue.bindings
+	}
+	return &d.exchange.inbound
+}
+
+func (d destination) stored() bool {
+	if d.queue != nil {
+		return d.queue.stored
+	}
+	return d.exchange.Durable
+}
+
 // bindingID tells an exchange's bindings apart. Arguments are sorted.
 type bindingID struct {
-	queue          *Queue
+	to             destination
 	key, arguments string
 	filter         bool
 }
 
 type binding struct {
 	bindingID
-	exchange          *exchange
-	inQueue, inRouter int
+	source                  *exchange
+	inDestination, inRouter int
 }
 
-func placeInQueue(b *binding) *int  { return &b.inQueue }
-func placeInRouter(b *binding) *int { return &b.inRouter }
+func placeInDestination(b *binding) *int { return &b.inDestination }
+func placeInRouter(b *binding) *int      { return &b.inRouter }
 
-func (b *binding) durable() bool { return b.exchange.Durable && b.queue.stored }
+func (b *binding) durable() bool { return b.source.Durable && b.to.stored() }
 
-func (spec *BindingSpec) id(q *Queue) bindingID {
-	return bindingID{q, spec.Key, string(spec.Arguments.Sorted()), spec.Filter}
+func (spec *BindingSpec) id(to destination) bindingID {
+	return bindingID{to, spec.Key, string(spec.Arguments.Sorted()), spec.Filter}
 }
 
-// Bind adds a binding, unless it exists.
+// Bind adds a binding to a queue, unless it exists.
 func (c *Client) Bind(queue string, spec BindingSpec) error { return c.Rebind(queue, nil, &spec) }
 
 // Unbind removes a binding. A missing binding, queue or exchange is no error.
@@ -44,23 +71,64 @@ func (c *Client) Unbind(queue string, spec BindingSpec) error { return c.Rebind(
 // Rebind replaces one binding with another, with no moment between at which a
 // message or a crash could find neither. Either may be nil.
 func (c *Client) Rebind(queue string, old, replacement *BindingSpec) error {
+	return c.rebind(func(v *VHost) (destination, error) {
+		q, err := v.findQueue(c, queue)
+		return destination{queue: q}, err
+	}, old, replacement)
+}
+
+// BindExchange is Bind with an exchange as the destination.
+func (c *Client) BindExchange(exchange string, spec BindingSpec) error {
+	return c.rebind(toExchange(exchange), nil, &spec)
+}
+
+// UnbindExchange undoes BindExchange.
+func (c *Client) UnbindExchange(exchange string, spec BindingSpec) error {
+	return c.rebind(toExchange(exchange), &spec, nil)
+}
+
+func toExchange(name string) func(*VHost) (destination, error) {
+	return func(v *VHost) (destination, error) {
+		e, err := v.findExchange(name)
+		return destination{exchange: e}, err
+	}
+}
+
+func (c *Client) rebind(find func(*VHost) (destination, error), old, replacement *BindingSpec) error {
 	return c.alter(func(ch *change) error {
 		var added *binding
 		if replacement != nil {
-			var err error
-			if added, err = ch.bind(c, queue, replacement); err != nil {
+			source, to, err := ch.findEnds(replacement, find)
+			if err != nil {
+				return err
+			}
+			if added, err = ch.bind(source, replacement.id(to)); err != nil {
 				return err
 			}
 		}
 		if old == nil {
 			return nil
 		}
-		b, err := ch.findBinding(c, queue, old)
-		if b != nil && b != added {
+		source, to, err := ch.findEnds(old, find)
+		if IsNotFound(err) {
+			ch.durable = true
+			return nil
+		} else if err != nil {
+			return err
+		}
+		ch.durable = ch.durable || to.stored()
+		if b := source.bindings[old.id(to)]; b != nil && b != added {
 			ch.unbind(b)
 		}
-		return err
+		return nil
 	})
+}
+
+func (v *VHost) findEnds(spec *BindingSpec, find func(*VHost) (destination, error)) (source *exchange, to destination, err error) {
+	if source, err = v.findExchange(spec.Exchange); err == nil {
+		to, err = find(v)
+	}
+	return source, to, err
 }
 
 // Bindings lists a queue's bindings.
@@ -69,24 +137,14 @@ func (c *Client) Bindings(q *Queue) []BindingSpec {
 	defer c.vhost.mu.RUnlock()
 	specs := make([]BindingSpec, len(q.bindings))
 	for i, b := range q.bindings {
-		specs[i] = BindingSpec{b.exchange.Name, b.key, b.filter, message.Table(b.arguments)}
+		specs[i] = BindingSpec{b.source.Name, b.key, b.filter, message.Table(b.arguments)}
 	}
 	return specs
 }
 
-func (ch *change) bind(c *Client, queue string, spec *BindingSpec) (*binding, error) {
-	e, err := ch.findExchange(spec.Exchange)
-	if err != nil {
-		return nil, err
-	}
-	q, err := ch.findQueue(c, queue)
-	if err != nil {
-		return nil, err
-	}
-	id := spec.id(q)
-	b := e.bindings[id]
-	if b == nil {
-		if b, err = e.attach(id); err != nil {
+func (ch *change) bind(source *exchange, id bindingID) (b *binding, err error) {
+	if b = source.bindings[id]; b == nil {
+		if b, err = source.attach(id); err != nil {
 			return nil, err
 		}
 		if b.durable() {
@@ -98,42 +156,33 @@ func (ch *change) bind(c *Client, queue string, spec *BindingSpec) (*binding, er
 }
 
 func (e *exchange) attach(id bindingID) (*binding, error) {
-	b := &binding{bindingID: id, exchange: e}
+	b := &binding{bindingID: id, source: e}
 	if err := e.router.add(b); err != nil {
 		return nil, err
 	}
 	e.bindings[id] = b
-	b.queue.bindings.add(b, placeInQueue)
+	b.to.bindings().add(b, placeInDestination)
 	return b, nil
 }
 
-// findBinding returns nil if there is none.
-func (ch *change) findBinding(c *Client, queue string, spec *BindingSpec) (*binding, error) {
-	if spec.Exchange == "" {
-		return nil, errDefaultExchange
+// unbindAll removes the bindings to a destination that is being deleted.
+func (ch *change) unbindAll(to destination) {
+	for bindings := to.bindings(); len(*bindings) > 0; {
+		ch.unbind((*bindings)[len(*bindings)-1])
 	}
-	e, q := ch.exchanges[spec.Exchange], ch.queues[queue]
-	ch.durable = ch.durable || q == nil || q.stored
-	if e == nil || q == nil {
-		return nil, nil
-	}
-	if err := q.checkAccess(c); err != nil {
-		return nil, err
-	}
-	return e.bindings[spec.id(q)], nil
 }
 
 func (ch *change) unbind(b *binding) {
 	ch.detach(b)
-	if e := b.exchange; e.AutoDelete && len(e.bindings) == 0 {
+	if e := b.source; e.AutoDelete && len(e.bindings) == 0 {
 		ch.deleteExchange(e)
 	}
 }
 
 func (ch *change) detach(b *binding) {
-	b.exchange.router.remove(b)
-	delete(b.exchange.bindings, b.bindingID)
-	b.queue.bindings.remove(b, placeInQueue)
+	b.source.router.remove(b)
+	delete(b.source.bindings, b.bindingID)
+	b.to.bindings().remove(b, placeInDestination)
 	if b.durable() {
 		ch.undefine(b.definition())
 	}

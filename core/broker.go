@@ -22,15 +22,19 @@ type Options struct {
 
 // Broker is the root of the model.
 type Broker struct {
-	store   journal.Store
-	journal *journal.Journal
-	log     *slog.Logger
-	pager   pager
-	drops   [dropReasons]atomic.Uint64
-	// lastLane is the id of the newest queue.
-	lastLane atomic.Uint64
-	// pumps are the goroutines that feed consumers from disk.
-	pumps sync.WaitGroup
+	store       journal.Store
+	journal     *journal.Journal
+	log         *slog.Logger
+	pager       pager
+	drops       [dropReasons]atomic.Uint64
+	alarm       atomic.Pointer[Alarm]
+	lastQueueID atomic.Uint64
+
+	// background counts the goroutines that read from disk or answer a timer. None
+	// starts once closing is set.
+	background sync.WaitGroup
+	starting   sync.Mutex
+	closing    bool
 
 	mu     sync.RWMutex
 	vhosts map[string]*VHost
@@ -57,16 +61,43 @@ func Open(store journal.Store, o Options) (*Broker, error) {
 	if b.journal.AwaitSafe(w.End()) != nil {
 		return nil, b.journal.Close()
 	}
+	b.resume()
 	return b, nil
 }
+
+func (b *Broker) inBackground(work func()) {
+	b.starting.Lock()
+	defer b.starting.Unlock()
+	if !b.closing {
+		b.background.Go(work)
+	}
+}
+
+func (b *Broker) isClosing() bool {
+	b.starting.Lock()
+	defer b.starting.Unlock()
+	return b.closing
+}
+
+func (b *Broker) newQueueID() queueID { return queueID(b.lastQueueID.Add(1)) }
 
 // Failed is closed when the broker can store nothing more. Close says why.
 func (b *Broker) Failed() <-chan struct{} { return b.journal.Ended() }
 
 // Close commits what is waiting. Every client must have been closed.
 func (b *Broker) Close() error {
-	b.pumps.Wait()
-	sent := encodeCleanStop(b.queues())
+	b.starting.Lock()
+	b.closing = true
+	b.starting.Unlock()
+	b.background.Wait()
+	queues := b.queues()
+	for _, q := range queues {
+		q.timer.stop()
+	}
+	for _, v := range b.vhosts {
+		v.wheel.timer.stop()
+	}
+	sent := encodeCleanStop(queues)
 	w := b.journal.Begin()
 	w.Define(cleanStopKey, sent)
 	w.End()
@@ -111,6 +142,7 @@ func (b *Broker) queues() []*Queue {
 		v.mu.RLock()
 		queues = slices.AppendSeq(slices.Grow(queues, len(v.queues)), maps.Values(v.queues))
 		v.mu.RUnlock()
+		queues = v.wheel.appendBuckets(queues)
 	}
 	return queues
 }

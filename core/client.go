@@ -29,7 +29,12 @@ type Client struct {
 	user   *User
 	owned  roster[Queue] // guarded by vhost.mu
 
-	run *run
+	run       *run
+	refused   []uint64
+	published bool
+	// burials is the list of a client that is burying.
+	burials *[]*Queue
+
 	// ticket is the batch that makes all that the client has done safe.
 	ticket journal.Ticket
 	// spent is how many bytes the client has put into the batch spentOn.

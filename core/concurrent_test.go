@@ -105,7 +105,7 @@ func publishConfirmed(t *testing.T, c *Client, first int) {
 	confirmed := first
 	for n := first; n < first+perPublisher; n += 5 {
 		for i := n; i < n+5; i++ {
-			if _, err := c.Publish(numbered("", i, i%3 > 0, i%700)); err != nil {
+			if _, err := c.Publish(numbered("", i, i%3 > 0, i%700), 0); err != nil {
 				t.Error(err)
 			}
 		}

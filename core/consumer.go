@@ -1,13 +1,19 @@
 package core
 
-import "github.com/warrenmq/warren/core/message"
+import (
+	"math"
+	"sync/atomic"
+
+	"github.com/warrenmq/warren/core/message"
+)
 
 // Hold is a consumer's claim on a delivered message. It must be settled exactly
 // once, and outlives the consumer's cancellation.
 type Hold struct {
 	Consumer *Consumer
-	// Seq is the message's position in its queue, which never changes.
-	Seq uint64
+	// Seq is the message's position in its lane of the queue, which never changes.
+	Seq  uint64
+	lane uint16
 }
 
 // Delivery is a message on offer to a consumer.
@@ -41,7 +47,8 @@ type Sink interface {
 	Begin(*Consumer) bool
 	Offer(Delivery) Answer
 	End()
-	// Cancelled says that the queue has dropped the consumer, and why.
+	// Cancelled says that the queue serves the consumer no more, and why. After an
+	// *AckTimeout, cancelling it and requeuing what it holds is up to the adapter.
 	Cancelled(cause error)
 }
 
@@ -49,32 +56,53 @@ type Sink interface {
 type ConsumeOptions struct {
 	// Prefetch limits the holds that the consumer has at once. Zero is no limit.
 	Prefetch int
+	// AutoAck says that the client acknowledges nothing, so that neither Prefetch
+	// nor a timeout applies.
+	AutoAck bool
 	// Exclusive makes it the queue's only consumer.
 	Exclusive bool
+	// Arguments may have x-priority and x-consumer-timeout.
+	Arguments message.Table
 }
 
 // Consumer is a subscription to a queue.
 type Consumer struct {
-	queue *Queue
-	sink  Sink
-	ConsumeOptions
-	// fetching marks a Fetch that waits, which does not count as a subscriber.
+	queue              *Queue
+	sink               Sink
+	priority           int64
+	autoAck, exclusive bool
+	// fetching marks a Fetch, which does not count as a subscriber.
 	fetching bool
 
-	// These are guarded by queue.mu.
-	attached, started bool
-	held              int
-	inQueue           int
-	previous, next    *Consumer // in queue.willing, or nil
-}
+	detached atomic.Bool
 
-func placeOfConsumer(c *Consumer) *int { return &c.inQueue }
+	// These are guarded by queue.mu.
+	started        bool
+	prefetch, held int
+	overdue        *ackWatch
+	arrival        uint64
+	inQueue        int
+	previous, next *Consumer // in a ring of queue.willing, or nil
+}
 
 // Consume adds a consumer to a queue. It gets nothing until Resume, so that the
 // adapter can answer its client first.
 func (c *Client) Consume(q *Queue, options ConsumeOptions, sink Sink) (*Consumer, error) {
 	c.Flush()
-	consumer := &Consumer{queue: q, sink: sink, ConsumeOptions: options}
+	a := arguments{table: options.Arguments}
+	if len(a.table) > 0 {
+		a.subject = q.String()
+	}
+	consumer := &Consumer{
+		queue: q, sink: sink, prefetch: options.Prefetch, autoAck: options.AutoAck, exclusive: options.Exclusive,
+		priority: a.number("x-priority", math.MinInt64, math.MaxInt64, 0),
+	}
+	if timeout := a.number("x-consumer-timeout", 0, math.MaxInt64, q.rules.consumerTimeout); timeout > 0 && !options.AutoAck {
+		consumer.overdue = &ackWatch{timeout: timeout, since: map[Hold]int64{}}
+	}
+	if a.err != nil {
+		return nil, a.err
+	}
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	if err := q.admit(options.Exclusive); err != nil {
@@ -84,73 +112,65 @@ func (c *Client) Consume(q *Queue, options ConsumeOptions, sink Sink) (*Consumer
 	return consumer, nil
 }
 
-func (q *Queue) admit(exclusive bool) error {
-	if len(q.consumers) > 0 && (exclusive || q.consumers[0].Exclusive) {
-		return refuse(Forbidden, "%v in exclusive use", q)
-	}
-	return q.fault
-}
-
 // Resume starts offers, at first and after the sink has declined. It may read
 // from disk, and must be called with no lock held that the sink takes.
 func (c *Consumer) Resume() {
 	q := c.queue
 	q.mu.Lock()
-	c.started = true
+	c.started = c.overdue == nil || !c.overdue.missed
 	q.enlist(c)
 	q.serveAndUnlock()
 }
 
-// Cancel removes a consumer, whose sink hears nothing once Cancel has returned.
-// Its holds remain to be settled.
-func (c *Client) Cancel(consumer *Consumer) {
-	c.Flush()
-	q := consumer.queue
+// SetPrefetch changes the limit of a consumer that is running. It is called like Resume.
+func (c *Consumer) SetPrefetch(prefetch int) {
+	q := c.queue
 	q.mu.Lock()
-	unused := q.detach(consumer) && q.spec.AutoDelete && q.subscribers() == 0
-	q.mu.Unlock()
-	if !unused {
-		return
-	}
-	// The only refusal is that another consumer has come since.
-	_ = c.alter(func(ch *change) (err error) {
-		if ch.queues[q.spec.Name] == q {
-			_, err = ch.deleteQueue(q, DeleteConditions{IfUnused: true})
-		}
-		return err
-	})
-}
-
-func (q *Queue) subscribers() int { return len(q.consumers) - q.fetchers }
-
-func (q *Queue) attach(c *Consumer) {
-	c.attached = true
-	q.consumers.add(c, placeOfConsumer)
-	if c.fetching {
-		q.fetchers++
-	}
-}
-
-// detach reports whether the consumer was attached.
-func (q *Queue) detach(c *Consumer) bool {
-	if !c.attached {
-		return false
-	}
-	c.attached = false
-	q.consumers.remove(c, placeOfConsumer)
+	c.prefetch = prefetch
 	q.delist(c)
-	if c.fetching {
-		q.fetchers--
-	}
-	return true
+	q.enlist(c)
+	q.serveAndUnlock()
 }
 
-// fail drops every consumer, and refuses new ones.
-func (q *Queue) fail(cause error) {
-	q.fault = cause
-	for len(q.consumers) > 0 {
-		c := q.consumers[0]
-		q.detach(c)
-		c.sink.Cancelled(cause)
+// Cancelled reports whether the consumer has left its queue. It takes no lock.
+func (c *Consumer) Cancelled() bool { return c.detached.Load() }
+
+func (c *Consumer) hasCredit() bool { return c.prefetch == 0 || c.held < c.prefetch || c.autoAck }
+
+func (c *Consumer) take(hold Hold) {
+	if c.held++; c.overdue != nil {
+		c.watch(hold)
+	}
+}
+
+func (c *Consumer) give(hold Hold) {
+	if c.held--; c.overdue != nil {
+		delete(c.overdue.since, hold)
+	}
+}
+
+// Cancel removes consumers, whose sinks hear nothing once it has returned. Their
+// holds remain to be settled. Those that are settled by the next Flush are back
+// in place before a single active consumer's successor starts.
+func (c *Client) Cancel(consumers ...*Consumer) {
+	c.Flush()
+	var unused, handingOver []*Queue
+	for _, consumer := range consumers {
+		q := consumer.queue
+		q.mu.Lock()
+		if consumer == q.active {
+			handingOver = append(handingOver, q)
+		}
+		if q.detach(consumer) && q.spec.AutoDelete && q.subscribers() == 0 {
+			unused = append(unused, q)
+		}
+		q.mu.Unlock()
+	}
+	for _, q := range unused {
+		c.discard(q, DeleteConditions{IfUnused: true})
+	}
+	if len(handingOver) > 0 {
+		r := c.gather()
+		r.handovers = append(r.handovers, handingOver...)
 	}
 }

@@ -1,16 +1,18 @@
 package core
 
 import (
+	"cmp"
 	"crypto/rand"
 
-	"github.com/warrenmq/warren/core/journal"
 	"github.com/warrenmq/warren/core/message"
 )
 
 // QueueSpec declares a queue.
 type QueueSpec struct {
 	// Name is chosen by the broker if it is empty.
-	Name    string
+	Name string
+	// Prefix starts a name that the broker chooses, in place of "amq.gen-".
+	Prefix  string
 	Durable bool
 	// Exclusive keeps other clients from using it, and deletes it when its own
 	// client closes. It is never stored.
@@ -23,6 +25,7 @@ type QueueSpec struct {
 // DeleteConditions keep DeleteQueue from deleting a queue that is in use.
 type DeleteConditions struct {
 	IfUnused, IfEmpty bool
+	ifAbandoned       bool
 }
 
 func (v *VHost) findQueue(c *Client, name string) (*Queue, error) {
@@ -50,11 +53,17 @@ func (q *Queue) locked() error {
 }
 
 // Queue looks a queue up. What the client published before is in it by then.
+// That counts as a use of it.
 func (c *Client) Queue(name string) (*Queue, error) {
 	c.Flush()
 	c.vhost.mu.RLock()
 	defer c.vhost.mu.RUnlock()
-	return c.vhost.findQueue(c, name)
+	q, err := c.vhost.findQueue(c, name)
+	if err != nil {
+		return nil, err
+	}
+	q.lockAndTouch()
+	return q, nil
 }
 
 // DeclareQueue creates a queue, or checks that the one that exists is alike.
@@ -68,7 +77,8 @@ func (c *Client) EnsureQueue(spec QueueSpec) (*Queue, error) {
 }
 
 func (c *Client) declareQueue(spec QueueSpec, checkExisting func(*Queue, QueueSpec) error) (q *Queue, err error) {
-	if err := checkArguments(c.vhost.describe("queue", spec.Name), spec.Arguments); err != nil {
+	rules, err := parseRules(c.vhost.describe("queue", spec.Name), spec.Arguments)
+	if err != nil {
 		return nil, err
 	}
 	err = c.alter(func(ch *change) error {
@@ -77,22 +87,24 @@ func (c *Client) declareQueue(spec QueueSpec, checkExisting func(*Queue, QueueSp
 			if err := q.checkAccess(c); err != nil {
 				return err
 			}
+			q.lockAndTouch()
 			return checkExisting(q, spec)
 		}
 		if err := checkNewName("queue", spec.Name); err != nil {
 			return err
 		}
-		q = ch.createQueue(c, spec)
+		q = ch.createQueue(c, spec, rules)
+		q.lockAndTouch()
 		return nil
 	})
 	return q, err
 }
 
-func (ch *change) createQueue(c *Client, spec QueueSpec) *Queue {
+func (ch *change) createQueue(c *Client, spec QueueSpec, r *rules) *Queue {
 	if spec.Name == "" {
-		spec.Name = reservedPrefix + "gen-" + rand.Text()
+		spec.Name = cmp.Or(spec.Prefix, reservedPrefix+"gen-") + rand.Text()
 	}
-	q := newQueue(ch.VHost, journal.Lane(ch.broker.lastLane.Add(1)), spec)
+	q := newQueue(ch.VHost, ch.broker.newQueueID(), spec, r)
 	ch.queues[spec.Name] = q
 	if spec.Exclusive {
 		q.owner = c
@@ -100,7 +112,7 @@ func (ch *change) createQueue(c *Client, spec QueueSpec) *Queue {
 	}
 	if q.stored {
 		ch.define(q.definition())
-		ch.define(ch.broker.lastLaneDefinition())
+		ch.define(ch.broker.lastQueueDefinition())
 	}
 	return q
 }
@@ -114,7 +126,7 @@ func (q *Queue) checkAlike(spec QueueSpec) error {
 	case spec.AutoDelete != q.spec.AutoDelete:
 		return inequivalent(q.String(), "auto_delete", spec.AutoDelete, q.spec.AutoDelete)
 	}
-	return nil
+	return checkSameArguments(q.String(), spec.Arguments, q.spec.Arguments, comparedArguments...)
 }
 
 // DeleteQueue deletes a queue, and returns how many messages were ready in it.
@@ -135,14 +147,22 @@ func (c *Client) DeleteQueue(name string, conditions DeleteConditions) (messages
 	return messages, err
 }
 
+// discard deletes a queue that has outlived its use, unless it is used again first.
+func (c *Client) discard(q *Queue, conditions DeleteConditions) {
+	_ = c.alter(func(ch *change) (err error) {
+		if ch.queues[q.spec.Name] == q {
+			_, err = ch.deleteQueue(q, conditions)
+		}
+		return err
+	})
+}
+
 func (ch *change) deleteQueue(q *Queue, conditions DeleteConditions) (messages int, err error) {
 	if messages, err = q.end(ch.write(), conditions); err != nil {
 		return 0, err
 	}
 	delete(ch.queues, q.spec.Name)
-	for len(q.bindings) > 0 {
-		ch.unbind(q.bindings[len(q.bindings)-1])
-	}
+	ch.unbindAll(destination{queue: q})
 	if q.owner != nil {
 		q.owner.owned.remove(q, placeInOwner)
 	}

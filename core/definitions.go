@@ -11,13 +11,15 @@ import (
 // identifies it. Its value is a table of the rest. Each definition method has
 // its reverse beside it.
 const (
-	kindUser     = 'u'
-	kindVHost    = 'v'
-	kindExchange = 'x'
-	kindQueue    = 'q'
-	kindBinding  = 'b'
-	kindLastLane = 'l'
-	kindStop     = 's'
+	kindUser      = 'u'
+	kindVHost     = 'v'
+	kindExchange  = 'x'
+	kindQueue     = 'q'
+	kindBinding   = 'b'
+	kindLastQueue = 'l'
+	kindBucket    = 'w'
+	kindReturns   = 'r'
+	kindStop      = 's'
 )
 
 // fields is a table that is quick to read back.
@@ -27,9 +29,11 @@ func (f fields) text(name string) string         { return string(f.table(name)) 
 func (f fields) table(name string) message.Table { return message.Table(f).Get(name).Value }
 func (f fields) flag(name string) bool           { return message.Table(f).Get(name).True() }
 
-func (f fields) lane() journal.Lane {
-	lane, _ := message.Table(f).Get("lane").Int()
-	return journal.Lane(lane)
+func (f fields) queueID() queueID { return queueID(f.number("queue")) }
+
+func (f fields) number(name string) int64 {
+	number, _ := message.Table(f).Get(name).Int()
+	return number
 }
 
 func keyOf(kind byte) message.Table { return message.Table{kind} }
@@ -61,7 +65,7 @@ func (f fields) exchangeSpec() ExchangeSpec {
 }
 
 func (q *Queue) definition() (key string, value []byte) {
-	return string(keyOf(kindQueue).AppendInt("lane", int64(q.lane))),
+	return string(keyOf(kindQueue).AppendInt("queue", int64(q.id))),
 		message.Table{}.AppendString("vhost", q.vhost.name).AppendString("name", q.spec.Name).
 			AppendBool("auto-delete", q.spec.AutoDelete).AppendTable("arguments", q.spec.Arguments)
 }
@@ -71,18 +75,51 @@ func (f fields) queueSpec() QueueSpec {
 }
 
 func (b *binding) definition() (key string, value []byte) {
-	return string(keyOf(kindBinding).AppendInt("lane", int64(b.queue.lane)).AppendString("exchange", b.exchange.Name).
-			AppendString("key", b.key).AppendBool("filter", b.filter).AppendTable("arguments", message.Table(b.arguments))),
+	identity := keyOf(kindBinding).AppendString("vhost", b.source.vhost.name).AppendString("exchange", b.source.Name)
+	if b.to.queue != nil {
+		identity = identity.AppendInt("queue", int64(b.to.queue.id))
+	} else {
+		identity = identity.AppendString("destination", b.to.exchange.Name)
+	}
+	return string(identity.AppendString("key", b.key).AppendBool("filter", b.filter).AppendString("arguments", b.arguments)),
 		message.Table{}
 }
 
-func (f fields) bindingID(q *Queue) bindingID {
-	return bindingID{queue: q, key: f.text("key"), arguments: f.text("arguments"), filter: f.flag("filter")}
+func (f fields) bindingID(to destination) bindingID {
+	return bindingID{to: to, key: f.text("key"), arguments: f.text("arguments"), filter: f.flag("filter")}
 }
 
-// lastLaneDefinition keeps the lanes of deleted queues from being used again.
-func (b *Broker) lastLaneDefinition() (key string, value []byte) {
-	return string(keyOf(kindLastLane)), message.Table{}.AppendInt("lane", int64(b.lastLane.Load()))
+func (id bucketID) definition(q *Queue) (key string, value []byte) {
+	return string(keyOf(kindBucket).AppendInt("queue", int64(q.id))),
+		message.Table{}.AppendString("vhost", q.vhost.name).AppendInt("level", int64(id.level)).AppendInt("start", id.start)
+}
+
+func (f fields) bucketID() bucketID { return bucketID{int(f.number("level")), f.number("start")} }
+
+// lastQueueDefinition keeps the ids of deleted queues from being used again.
+func (b *Broker) lastQueueDefinition() (key string, value []byte) {
+	return string(keyOf(kindLastQueue)), message.Table{}.AppendInt("queue", int64(b.lastQueueID.Load()))
+}
+
+// returnsKey and returnsDefinition hold plain numbers and no tables, since there
+// is one for every message that has come back.
+func returnsKey(lane journal.Lane, seq uint64) string {
+	return string(binary.AppendUvarint(binary.AppendUvarint(append(make([]byte, 0, 24), kindReturns), uint64(lane)), seq))
+}
+
+func returnsDefinition(lane journal.Lane, seq uint64, count uint32) (key string, value []byte) {
+	return returnsKey(lane, seq), binary.LittleEndian.AppendUint32(nil, count)
+}
+
+func readReturns(d journal.Definition) (lane journal.Lane, seq uint64, count uint32) {
+	lane, seq, _ = cutPosition([]byte(d.Key[1:]))
+	return lane, seq, binary.LittleEndian.Uint32(d.Value)
+}
+
+func cutPosition(data []byte) (lane journal.Lane, seq uint64, rest []byte) {
+	id, n := binary.Uvarint(data)
+	seq, m := binary.Uvarint(data[n:])
+	return journal.Lane(id), seq, data[n+m:]
 }
 
 // cleanStopKey exists only between a clean stop and the next start. It says how
@@ -93,8 +130,10 @@ func encodeCleanStop(queues []*Queue) []byte {
 	var sent []byte
 	for _, q := range queues {
 		q.mu.Lock()
-		if q.stored && q.sentBelow > 0 {
-			sent = binary.AppendUvarint(binary.AppendUvarint(sent, uint64(q.lane)), q.sentBelow)
+		for i := range q.lanes {
+			if l := &q.lanes[i]; q.stored && l.sentBelow > 0 {
+				sent = binary.AppendUvarint(binary.AppendUvarint(sent, uint64(l.id)), l.sentBelow)
+			}
 		}
 		q.mu.Unlock()
 	}
@@ -104,9 +143,8 @@ func encodeCleanStop(queues []*Queue) []byte {
 func (f fields) sentBelow() map[journal.Lane]uint64 {
 	sent := map[journal.Lane]uint64{}
 	for rest := f.table("sent-below"); len(rest) > 0; {
-		lane, n := binary.Uvarint(rest)
-		seq, m := binary.Uvarint(rest[n:])
-		sent[journal.Lane(lane)], rest = seq, rest[n+m:]
+		lane, seq, others := cutPosition(rest)
+		sent[lane], rest = seq, others
 	}
 	return sent
 }

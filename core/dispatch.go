@@ -1,107 +1,146 @@
 package core
 
-import "math"
+import (
+	"math"
 
-// served says why serving a consumer stopped.
-type served int
-
-const (
-	servedTurn    served = iota // its turn is over, or the queue is empty
-	servedFull                  // it takes no more for now
-	servedStarved               // the next message is on disk
+	"github.com/warrenmq/warren/core/message"
 )
 
-// serveAndUnlock delivers all that can be delivered. It reads from disk at most
-// once on the caller's goroutine, which makes a connection that resumes many
-// consumers pace the reading, and leaves any more to a goroutine of its own.
+const deliveryCountHeader = "x-delivery-count"
+
+// serveAndUnlock does all that a change to the queue has made possible.
 func (q *Queue) serveAndUnlock() {
-	if !q.needsLoad() {
-		q.unlock()
-		return
+	if q.advanceAndUnlock(0) {
+		q.vhost.bury(q)
 	}
-	q.load()
-	more := q.needsLoad()
+}
+
+func (q *Queue) lockAndServe() {
+	q.mu.Lock()
+	q.serveAndUnlock()
+}
+
+// advanceAndUnlock reads from disk at most once on the caller's goroutine, which
+// makes a connection that resumes many consumers pace the reading, and leaves
+// any more to the background. It reports whether there are dead to bury.
+func (q *Queue) advanceAndUnlock(now int64) (dead bool) {
+	starved := q.advance(now)
+	if starved == nil || q.loading != nil {
+		dead = len(q.dead) > 0
+		q.unlock()
+		return dead
+	}
+	q.load(starved)
+	more := q.advance(now) != nil
+	dead = len(q.dead) > 0
 	q.unlock()
 	b := q.vhost.broker
 	b.relieve()
 	if more {
-		b.pumps.Go(func() {
-			q.mu.Lock()
-			q.serveAndUnlock()
-		})
+		b.inBackground(q.lockAndServe)
 	}
+	return dead
 }
 
-// needsLoad delivers from memory, and reports whether a consumer is left waiting
-// for a read from disk that nobody has started.
-func (q *Queue) needsLoad() bool { return q.dispatch() == servedStarved && q.paged.loading == nil }
+// advance delivers, expires and trims as far as memory allows. It returns the
+// lane whose next message it must have from disk to go on, if any. A time of
+// zero stands for the present.
+func (q *Queue) advance(now int64) (starved *lane) {
+	if q.fault != nil {
+		return nil
+	}
+	if now == 0 && q.mayExpire {
+		now = clock()
+	}
+	if starved = q.dispatch(now); starved == nil && q.mayExpire {
+		starved = q.expire(now)
+	}
+	if starved == nil && q.rules.limited() && !q.rules.refusing {
+		starved = q.trim()
+	}
+	return starved
+}
 
-// dispatch serves the willing consumers in turn.
-func (q *Queue) dispatch() served {
-	for q.willing != nil && q.ready() > 0 {
-		c, turn := q.willing, 1
+// dispatch serves the willing consumers of the highest priority in turn.
+func (q *Queue) dispatch(now int64) (starved *lane) {
+	for len(q.willing) > 0 && q.front() >= 0 {
+		c, turn := q.willing[0], 1
 		if c.next == c {
 			turn = math.MaxInt
 		}
-		switch q.serve(c, turn) {
-		case servedTurn:
-			q.willing = c.next
-		case servedFull:
+		switch full, starved := q.serve(c, turn, now); {
+		case starved != nil:
+			return starved
+		case full:
 			q.delist(c)
-		case servedStarved:
-			return servedStarved
+		default:
+			q.willing[0] = c.next
 		}
 	}
-	return servedTurn
+	return nil
 }
 
-func (q *Queue) serve(c *Consumer, turn int) served {
+// serve offers a consumer up to turn messages, and reports why it stopped early.
+func (q *Queue) serve(c *Consumer, turn int, now int64) (full bool, starved *lane) {
 	if !c.sink.Begin(c) {
-		return servedFull
+		return true, nil
 	}
 	defer c.sink.End()
-	for ; turn > 0 && q.ready() > 0; turn-- {
-		e := q.peek()
+	for index := q.front(); turn > 0 && index >= 0; index = q.front() {
+		l := &q.lanes[index]
+		e := l.peek()
 		if e == nil {
-			return servedStarved
+			return false, l
 		}
-		answer := c.sink.Offer(Delivery{Hold{c, e.seq}, e.message, e.seq < q.sentBelow, e.disk != notOnDisk})
-		if answer == Declined {
-			return servedFull
+		// A message with no time to live may still go to a consumer that is waiting.
+		if q.mayExpire && q.deadlineOf(e.message) < now {
+			q.kill(l, e, Expired)
+			continue
 		}
-		q.pop(*e, answer == Held)
-		if answer == Held {
-			if c.held++; !c.hasCredit() {
-				return servedFull
-			}
+		if !q.offer(c, index, e) {
+			return true, nil
 		}
+		turn--
 	}
-	return servedTurn
+	return false, nil
 }
 
-func (c *Consumer) hasCredit() bool { return c.Prefetch == 0 || c.held < c.Prefetch }
-
-// enlist gives a consumer that can take a message the last place in the ring.
-func (q *Queue) enlist(c *Consumer) {
-	switch {
-	case c.next != nil || !c.attached || !c.started || !c.hasCredit():
-	case q.willing == nil:
-		c.previous, c.next, q.willing = c, c, c
+// offer reports whether the consumer can take more.
+func (q *Queue) offer(c *Consumer, index int, e *entry) bool {
+	l := &q.lanes[index]
+	d := Delivery{Hold{c, e.seq, uint16(index)}, e.message, e.seq < l.sentBelow, e.disk != notOnDisk}
+	if l.returns != nil || e.message.Retried() {
+		l.countOn(&d)
+	}
+	switch c.sink.Offer(d) {
+	case Declined:
+		return false
+	case Consumed:
+		if l.returns != nil {
+			l.depart(*e)
+		}
+		q.pop(l, e, false)
+		return true
 	default:
-		c.previous, c.next = q.willing.previous, q.willing
-		c.previous.next, c.next.previous = c, c
+		q.pop(l, e, true)
+		c.take(d.Hold)
+		return c.hasCredit()
 	}
 }
 
-func (q *Queue) delist(c *Consumer) {
-	switch {
-	case c.next == nil:
-		return
-	case c.next == c:
-		q.willing = nil
-	case q.willing == c:
-		q.willing = c.next
+// countOn tells a delivery how often its message has come back.
+func (l *lane) countOn(d *Delivery) {
+	headers := d.Message.Properties().Headers()
+	if count := l.returns[d.Seq]; count > 0 {
+		d.Message, d.Redelivered = d.Message.WithHeaders(withDeliveryCount(headers, count)), true
+	} else if d.Message.Retried() {
+		// It brought its count with it, from the time that it spent away.
+		carried, _ := headers.Get(deliveryCountHeader).Int()
+		l.setReturns(d.Seq, uint32(carried))
+		d.Redelivered = true
 	}
-	c.previous.next, c.next.previous = c.next, c.previous
-	c.previous, c.next = nil, nil
+}
+
+func withDeliveryCount(headers message.Table, count uint32) message.Table {
+	return headers.Without(deliveryCountHeader).AppendInt(deliveryCountHeader, int64(count))
 }

@@ -4,6 +4,6 @@
 // An adapter authenticates, opens a [Client] for each connection and does
 // everything through it. Messages come back through a [Sink].
 //
-// Lock order: Broker.mu, VHost.mu, the journal, Queue.mu, a Sink's own lock.
-// The pager's lock comes before all of them, and a Client's before a Sink's.
+// Lock order: VHost.burying, the pager, Broker.mu, VHost.mu, the journal, the
+// wheel, Queue.mu, a Sink's own lock. A Client's comes before a Sink's.
 package core

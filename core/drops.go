@@ -1,21 +1,35 @@
 package core
 
-// Drop is a reason for which a message was let go without being consumed.
+// Drop is a reason for which a message left without being consumed.
 type Drop int
 
-// The reasons for a drop.
+// The reasons for a drop. A message that is dead-lettered is not counted.
 const (
 	// Unroutable messages matched no queue.
 	Unroutable Drop = iota
 	// Rejected messages were refused by a consumer, and not requeued.
 	Rejected
+	// Expired messages outlived their time to live.
+	Expired
+	// Overflowed messages did not fit within their queue's limits.
+	Overflowed
+	// Undeliverable messages came back more often than their queue allows.
+	Undeliverable
+	// Duplicate messages had a key that their queue had seen.
+	Duplicate
 	// Inexpressible messages could not be put into their consumer's protocol.
 	Inexpressible
+	// Unsent messages were transient, and on their way to a consumer that does not
+	// acknowledge when its connection failed.
+	Unsent
 	dropReasons
+	// retrying is no drop: the message leaves its queue only for a while.
+	retrying
 )
 
+// String returns the reason as x-death names it.
 func (d Drop) String() string {
-	return [dropReasons]string{"unroutable", "rejected", "inexpressible"}[d]
+	return [dropReasons]string{"unroutable", "rejected", "expired", "maxlen", "delivery_limit", "duplicate", "inexpressible", "unsent"}[d]
 }
 
 // CountDrop records that n messages were let go.

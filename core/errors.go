@@ -1,6 +1,9 @@
 package core
 
-import "fmt"
+import (
+	"errors"
+	"fmt"
+)
 
 // Reason classifies a refusal, so that each protocol can answer in its own way.
 type Reason int
@@ -15,6 +18,8 @@ const (
 	Locked
 	// Conflict is a request that does not fit what exists, or a bad argument.
 	Conflict
+	// Full is a queue that takes no more messages.
+	Full
 	// Unavailable is a failure of the broker's own.
 	Unavailable
 )
@@ -27,6 +32,12 @@ type Error struct {
 }
 
 func (e *Error) Error() string { return e.Text }
+
+// IsNotFound reports whether err is a refusal for something that does not exist.
+func IsNotFound(err error) bool {
+	refusal, ok := errors.AsType[*Error](err)
+	return ok && refusal.Reason == NotFound
+}
 
 func refuse(reason Reason, format string, args ...any) error {
 	return &Error{reason, fmt.Sprintf(format, args...)}

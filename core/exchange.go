@@ -17,15 +17,37 @@ type ExchangeSpec struct {
 	Arguments message.Table
 }
 
+const delayedType = "x-delayed-message"
+
 type exchange struct {
 	ExchangeSpec
-	vhost    *VHost
-	router   router
+	vhost  *VHost
+	router router
+	// alternate gets what matches no binding.
+	alternate    string
+	hasAlternate bool
+	// delays holds back messages that have an x-delay.
+	delays bool
+
 	bindings map[bindingID]*binding
+	inbound  roster[binding]
 }
 
-func newExchange(v *VHost, spec ExchangeSpec) *exchange {
-	return &exchange{ExchangeSpec: spec, vhost: v, router: exchangeTypes[spec.Type](), bindings: map[bindingID]*binding{}}
+func newExchange(v *VHost, spec ExchangeSpec) (*exchange, error) {
+	e := &exchange{ExchangeSpec: spec, vhost: v, delays: spec.Type == delayedType, bindings: map[bindingID]*binding{}}
+	a := arguments{table: spec.Arguments, subject: e.String()}
+	kind := spec.Type
+	if e.delays {
+		if kind, _ = a.name("x-delayed-type"); exchangeTypes[kind] == nil {
+			return nil, refuse(Conflict, "Invalid argument, 'x-delayed-type' must be an existing exchange type")
+		}
+	}
+	if exchangeTypes[kind] == nil {
+		return nil, refuse(Conflict, "unknown exchange type '%s'", kind)
+	}
+	e.router = exchangeTypes[kind](&a)
+	e.alternate, e.hasAlternate = a.name("alternate-exchange")
+	return e, a.err
 }
 
 func (e *exchange) String() string { return e.vhost.describe("exchange", e.Name) }
@@ -39,7 +61,11 @@ func (v *VHost) findExchange(name string) (*exchange, error) {
 	if e := v.exchanges[name]; e != nil {
 		return e, nil
 	}
-	return nil, refuse(NotFound, "no %s", v.describe("exchange", name))
+	return nil, v.noExchange(name)
+}
+
+func (v *VHost) noExchange(name string) error {
+	return refuse(NotFound, "no %s", v.describe("exchange", name))
 }
 
 // CheckExchange refuses if there is no such exchange.
@@ -52,24 +78,21 @@ func (c *Client) CheckExchange(name string) error {
 
 // DeclareExchange creates an exchange, or checks that the one that exists is alike.
 func (c *Client) DeclareExchange(spec ExchangeSpec) error {
-	switch {
-	case spec.Name == "":
+	if spec.Name == "" {
 		return errDefaultExchange
-	case exchangeTypes[spec.Type] == nil:
-		return refuse(Conflict, "unknown exchange type '%s'", spec.Type)
 	}
-	if err := checkArguments(c.vhost.describe("exchange", spec.Name), spec.Arguments); err != nil {
+	e, err := newExchange(c.vhost, spec)
+	if err != nil {
 		return err
 	}
 	return c.alter(func(ch *change) error {
 		ch.durable = spec.Durable
-		if e := ch.exchanges[spec.Name]; e != nil {
-			return e.checkAlike(spec)
+		if existing := ch.exchanges[spec.Name]; existing != nil {
+			return existing.checkAlike(spec)
 		}
 		if err := checkNewName("exchange", spec.Name); err != nil {
 			return err
 		}
-		e := newExchange(ch.VHost, spec)
 		ch.exchanges[spec.Name] = e
 		if e.Durable {
 			ch.define(e.definition())
@@ -89,7 +112,7 @@ func (e *exchange) checkAlike(spec ExchangeSpec) error {
 	case spec.Internal != e.Internal:
 		return inequivalent(e.String(), "internal", spec.Internal, e.Internal)
 	}
-	return nil
+	return checkSameArguments(e.String(), spec.Arguments, e.Arguments, "alternate-exchange", "x-delayed-type")
 }
 
 // DeleteExchange deletes an exchange with its bindings. A missing one is no error.
@@ -119,6 +142,7 @@ func (ch *change) deleteExchange(e *exchange) {
 	for _, b := range e.bindings {
 		ch.detach(b)
 	}
+	ch.unbindAll(destination{exchange: e})
 	if e.Durable {
 		ch.undefine(e.definition())
 	}

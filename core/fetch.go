@@ -12,24 +12,28 @@ func (c *Client) Fetch(q *Queue, limit int) (deliveries []Delivery, left int, er
 	f := newFetcher(q, limit)
 	q.mu.Lock()
 	err = q.admit(false)
-	for err == nil && q.serve(&f.consumer, limit) == servedStarved {
-		if loading := q.paged.loading; loading != nil {
+	for err == nil {
+		_, starved := q.serve(&f.consumer, limit, clock())
+		if starved == nil {
+			break
+		}
+		if loading := q.loading; loading != nil {
 			q.unlock()
 			<-loading
 			q.mu.Lock()
 		} else {
-			q.load()
+			q.load(starved)
 		}
 		err = q.fault
 	}
-	left = q.ready()
+	left = q.ready
 	// Consumers that found a read in progress are waiting for this.
 	q.serveAndUnlock()
 	c.broker.relieve()
 	if len(f.deliveries) > 0 {
 		err = nil
 	}
-	return f.deliveries, left, err
+	return f.handOver(), left, err
 }
 
 // Await is Fetch, but if no message is ready it waits for one until ctx ends,
@@ -58,7 +62,7 @@ func (c *Client) Await(ctx context.Context, q *Queue, limit int) ([]Delivery, er
 	if q.detach(&f.consumer); len(f.deliveries) == 0 {
 		return nil, q.fault
 	}
-	return f.deliveries, nil
+	return f.handOver(), nil
 }
 
 // fetcher is a consumer that collects one answer.
@@ -73,6 +77,12 @@ func newFetcher(q *Queue, limit int) *fetcher {
 	f := &fetcher{limit: limit}
 	f.consumer = Consumer{queue: q, sink: f, fetching: true}
 	return f
+}
+
+// handOver lets go of the messages: their holds keep the fetcher alive.
+func (f *fetcher) handOver() (deliveries []Delivery) {
+	deliveries, f.deliveries = f.deliveries, nil
+	return deliveries
 }
 
 func (f *fetcher) hasRoom() bool { return len(f.deliveries) < f.limit && f.size < fetchBytes }

@@ -24,9 +24,10 @@ type position struct {
 
 // memoryStore is a journal.Store whose commits can be held back or made to fail.
 type memoryStore struct {
-	mu          sync.Mutex
-	items       map[position]journal.Item
-	next        map[journal.Lane]uint64
+	mu    sync.Mutex
+	items map[position]journal.Item
+	// ends is like next, but counts spilled messages too.
+	next, ends  map[journal.Lane]uint64
 	definitions map[string][]byte
 	// records counts the messages written, as a real store would group them.
 	records    int
@@ -67,6 +68,7 @@ func (s *memoryStore) apply(changes journal.Changes, spilled bool) {
 			s.records++
 		}
 		s.items[position{p.Lane, p.Seq}] = journal.Item{Message: p.Message, Seq: p.Seq, Spilled: spilled}
+		s.ends[p.Lane] = max(s.ends[p.Lane], p.Seq+1)
 		if !spilled {
 			s.next[p.Lane] = max(s.next[p.Lane], p.Seq+1)
 		}
@@ -88,7 +90,7 @@ func (s *memoryStore) Read(lane journal.Lane, from, to uint64, limit int) (items
 	if lane == s.unreadable {
 		return nil, errors.New("bad sector")
 	}
-	for seq := from; seq < to && limit > 0 && err == nil; seq++ {
+	for seq := from; seq < min(to, s.ends[lane]) && limit > 0 && err == nil; seq++ {
 		if item, found := s.items[position{lane, seq}]; found {
 			item.Message, err = message.Decode(item.Message.Encoded())
 			items, limit = append(items, item), limit-item.Message.Size()
@@ -114,13 +116,22 @@ func (s *memoryStore) Backlog(lane journal.Lane) journal.Backlog {
 	return backlog
 }
 
+func (s *memoryStore) BodyBytes(lane journal.Lane) (total int64, err error) {
+	for at, item := range s.items {
+		if at.lane == lane {
+			total += int64(len(item.Message.Body()))
+		}
+	}
+	return total, nil
+}
+
 // survivor returns what a restart would find now.
 func (s *memoryStore) survivor() *memoryStore {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	items := maps.Clone(s.items)
 	maps.DeleteFunc(items, func(_ position, item journal.Item) bool { return item.Spilled })
-	return &memoryStore{items: items, next: maps.Clone(s.next), definitions: maps.Clone(s.definitions)}
+	return &memoryStore{items: items, next: maps.Clone(s.next), ends: maps.Clone(s.next), definitions: maps.Clone(s.definitions)}
 }
 
 // rig is a broker on a memoryStore, with one client.
@@ -133,7 +144,7 @@ type rig struct {
 
 func newRig(t *testing.T, memory int64) *rig {
 	r := &rig{t: t, memory: memory}
-	r.start(&memoryStore{items: map[position]journal.Item{}, next: map[journal.Lane]uint64{}, definitions: map[string][]byte{}})
+	r.start(&memoryStore{items: map[position]journal.Item{}, next: map[journal.Lane]uint64{}, ends: map[journal.Lane]uint64{}, definitions: map[string][]byte{}})
 	t.Cleanup(func() {
 		if r.disk.verdicts != nil {
 			close(r.disk.verdicts)
@@ -186,7 +197,7 @@ func (r *rig) declare(name string, durable bool) *Queue {
 
 func (r *rig) publish(m *message.Message) {
 	r.t.Helper()
-	_, err := r.Publish(m)
+	_, err := r.Publish(m, 0)
 	r.must(err)
 }
 

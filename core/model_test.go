@@ -71,7 +71,7 @@ func (m *model) step(q *modelQueue) {
 	case n < 83:
 		held := q.held()
 		m.random.Shuffle(len(held), func(i, j int) { held[i], held[j] = held[j], held[i] })
-		m.settle(q, held[:m.random.IntN(len(held)+1)], Outcome(m.random.IntN(3)))
+		m.settle(q, held[:m.random.IntN(len(held)+1)], Outcome(m.random.IntN(4)))
 	case n < 94 && q.consumer == nil:
 		q.consumer, q.sink = m.consume(q.Queue, m.random.IntN(8))
 	case n < 94:
@@ -113,7 +113,7 @@ func (m *model) fetchFrom(q *modelQueue, limit int) {
 func (m *model) settle(q *modelQueue, held []*modelMessage, outcome Outcome) {
 	for _, settled := range held {
 		m.Settle(settled.hold, outcome)
-		if settled.hold = (Hold{}); outcome != Requeue {
+		if settled.hold = (Hold{}); outcome == Ack || outcome == Reject {
 			q.messages = q.filter(func(other *modelMessage) bool { return other != settled })
 		}
 	}
@@ -145,12 +145,12 @@ func (m *model) restartQueues(clean bool) {
 
 func (m *model) compare() {
 	m.Flush()
-	m.broker.pumps.Wait()
+	m.broker.background.Wait()
 	for _, q := range m.queues {
 		if c := q.consumer; c != nil {
 			credit := len(q.messages)
-			if c.Prefetch > 0 {
-				credit = c.Prefetch - len(q.filter(func(held *modelMessage) bool { return held.hold.Consumer == c }))
+			if c.prefetch > 0 {
+				credit = c.prefetch - len(q.filter(func(held *modelMessage) bool { return held.hold.Consumer == c }))
 			}
 			var deliveries []Delivery
 			for len(q.sink.deliveries) > 0 {

@@ -1,6 +1,7 @@
 package core
 
 import (
+	"cmp"
 	"errors"
 
 	"github.com/warrenmq/warren/core/journal"
@@ -15,17 +16,16 @@ const (
 	// a read away, so that many queues share the budget without thrashing.
 	minReadAhead      = 8 << 10
 	maxReadAheadShift = 4
+	maxReadAhead      = minReadAhead << maxReadAheadShift
 )
 
-// pagedRange stands for the messages of a queue that are on disk only: all that
+// pagedRange stands for the messages of a lane that are on disk only: all that
 // the store has with from <= seq < to.
 type pagedRange struct {
 	from, to uint64
 	count    int
 	// ticket is the batch that must be safe before the store has them all.
-	ticket journal.Ticket
-	// loading is closed when the read in progress ends.
-	loading        chan struct{}
+	ticket         journal.Ticket
 	readAheadShift uint8
 }
 
@@ -62,36 +62,43 @@ func (q *Queue) charge() {
 func (q *Queue) pageOut(excess int64, ticket journal.Ticket, spilled []journal.Placement) []journal.Placement {
 	q.mu.Lock()
 	defer q.unlock()
+	for i := range q.lanes {
+		q.lanes[i].paged.ticket = ticket
+		spilled = q.pageOutLane(&q.lanes[i], excess, spilled)
+	}
+	return spilled
+}
+
+func (q *Queue) pageOutLane(l *lane, excess int64, spilled []journal.Placement) []journal.Placement {
 	evict := func(e *entry) {
 		if e.disk == notOnDisk {
 			e.disk = spilledOnDisk
-			spilled = append(spilled, journal.Placement{Message: e.message, Lane: q.lane, Seq: e.seq})
+			spilled = append(spilled, journal.Placement{Message: e.message, Lane: l.id, Seq: e.seq})
 		}
 		q.forget(e.message)
 		e.message = nil
 	}
-	q.paged.ticket = ticket
-	for _, e := range q.taken.All() {
+	for _, e := range l.taken.All() {
 		evict(e)
 	}
-	if head := q.head.Items(); len(head) > 0 {
+	if head := l.head.Items(); len(head) > 0 {
 		for i := range head {
 			evict(&head[i])
 		}
-		q.paged.from = head[0].seq
-		q.paged.count += len(head)
-		q.paged.readAheadShift /= 2
-		q.head.Truncate(0)
+		l.paged.from = head[0].seq
+		l.paged.count += len(head)
+		l.paged.readAheadShift /= 2
+		l.head.Truncate(0)
 	}
-	for q.tail.Len() > 0 && -q.uncharged < excess {
-		e := q.tail.Front()
-		if q.paged.count == 0 {
-			q.paged.from = e.seq
+	for l.tail.Len() > 0 && -q.uncharged < excess {
+		e := l.tail.Front()
+		if l.paged.count == 0 {
+			l.paged.from = e.seq
 		}
-		q.paged.to = e.seq + 1
-		q.paged.count++
+		l.paged.to = e.seq + 1
+		l.paged.count++
 		evict(e)
-		q.tail.Drop(1)
+		l.tail.Drop(1)
 	}
 	return spilled
 }
@@ -99,67 +106,69 @@ func (q *Queue) pageOut(excess int64, ticket journal.Ticket, spilled []journal.P
 var errMissing = errors.New("the store does not have it")
 
 // load reads the next messages to deliver. It lets go of the lock meanwhile.
-func (q *Queue) load() {
-	from, to, requeued := q.paged.from, q.paged.to, len(q.requeued) > 0
+func (q *Queue) load(l *lane) {
+	from, to, requeued := l.paged.from, l.paged.to, len(l.requeued) > 0
 	if requeued {
-		from, to = q.requeued.first(), q.sentBelow
+		from, to = l.requeued.first(), l.sentBelow
 	}
-	b, ticket, limit := q.vhost.broker, q.paged.ticket, minReadAhead<<q.paged.readAheadShift
-	q.paged.readAheadShift = min(q.paged.readAheadShift+1, maxReadAheadShift)
-	q.paged.loading = make(chan struct{})
+	b, ticket, limit := q.vhost.broker, l.paged.ticket, minReadAhead<<l.paged.readAheadShift
+	l.paged.readAheadShift = min(l.paged.readAheadShift+1, maxReadAheadShift)
+	q.loading = make(chan struct{})
 	q.unlock()
 
 	var items []journal.Item
 	err := b.journal.AwaitSafe(ticket)
 	if err == nil {
-		items, err = b.store.Read(q.lane, from, to, limit)
+		items, err = b.store.Read(l.id, from, to, limit)
 	}
 
 	q.mu.Lock()
-	close(q.paged.loading)
-	q.paged.loading = nil
+	close(q.loading)
+	q.loading = nil
 	var restored bool
 	if requeued {
-		restored = q.restoreBodies(from, items)
+		restored = q.restoreBodies(l, from, items)
 	} else {
-		restored = q.restoreHead(from, items)
+		restored = q.restoreHead(l, from, items)
 	}
 	if !restored {
-		if err == nil {
-			err = errMissing
-		}
-		b.log.Error("a queue cannot be read", "vhost", q.vhost.name, "queue", q.spec.Name, "position", from, "error", err)
+		err = cmp.Or(err, errMissing)
+		q.logUnreadable(from, err)
 		q.fail(refuse(Unavailable, "the next message of %v cannot be read: %v", q, err))
 	}
 }
 
+func (q *Queue) logUnreadable(seq uint64, err error) {
+	q.vhost.broker.log.Error("a queue cannot be read", "vhost", q.vhost.name, "queue", q.spec.Name, "position", seq, "error", err)
+}
+
 // restoreHead reports false if it needed a message and got none.
-func (q *Queue) restoreHead(from uint64, items []journal.Item) bool {
-	if q.paged.from != from {
+func (q *Queue) restoreHead(l *lane, from uint64, items []journal.Item) bool {
+	if l.paged.from != from {
 		return true // purged or deleted during the read
 	}
-	q.head.Reserve(len(items))
+	l.head.Reserve(len(items))
 	for _, item := range items {
-		e := entry{message: item.Message, seq: item.Seq, disk: durableOnDisk}
+		e := entry{message: item.Message, seq: item.Seq, bodySize: uint32(len(item.Message.Body())), disk: durableOnDisk}
 		if item.Spilled {
 			e.disk = spilledOnDisk
 		}
 		q.keep(e.message)
-		q.head.Push(e)
-		q.paged.from = e.seq + 1
+		l.head.Push(e)
+		l.paged.from = e.seq + 1
 	}
-	q.paged.count -= len(items)
+	l.paged.count -= len(items)
 	return len(items) > 0
 }
 
 // restoreBodies reports false if the message at from still lacks its body.
-func (q *Queue) restoreBodies(from uint64, items []journal.Item) bool {
+func (q *Queue) restoreBodies(l *lane, from uint64, items []journal.Item) bool {
 	for _, item := range items {
-		if e := q.taken.Get(item.Seq); e != nil && e.message == nil {
+		if e := l.taken.Get(item.Seq); e != nil && e.message == nil {
 			e.message = item.Message
 			q.keep(e.message)
 		}
 	}
-	first := q.taken.Get(from)
+	first := l.taken.Get(from)
 	return first == nil || first.message != nil
 }

@@ -5,22 +5,30 @@ import (
 
 	"github.com/warrenmq/warren/core/journal"
 	"github.com/warrenmq/warren/core/message"
-	"github.com/warrenmq/warren/internal/ordered"
 )
+
+// queueID is never reused. A queue's lanes have it in their upper bits.
+type queueID uint64
+
+// The lanes of a queue in the store: one for each priority, one after them for
+// retries, and last the keys of deduplication.
+const (
+	laneBits   = 9
+	laneMask   = 1<<laneBits - 1
+	dedupeLane = laneMask
+)
+
+func (id queueID) lane(index int) journal.Lane {
+	return journal.Lane(id)<<laneBits | journal.Lane(index)
+}
 
 // Queue holds messages until they are consumed. It has no goroutine: whoever
 // changes it also serves its consumers.
-//
-// Every message has a position, seq, for life. In order of position they are:
-//
-//	taken   delivered and not settled, or requeued
-//	head    read back from disk
-//	paged   on disk only, at no cost in memory
-//	tail    as published
 type Queue struct {
 	vhost *VHost
-	lane  journal.Lane
+	id    queueID
 	spec  QueueSpec
+	rules *rules
 	// stored says that the queue and its persistent messages survive a restart.
 	stored bool
 	owner  *Client
@@ -29,23 +37,29 @@ type Queue struct {
 	bindings roster[binding]
 	inOwner  int
 
-	mu         sync.Mutex
-	taken      ordered.Window[entry]
-	requeued   positions
-	head, tail ordered.Deque[entry]
-	paged      pagedRange
-	nextSeq    uint64
-	// sentBelow is past every message that may have been delivered.
-	sentBelow uint64
+	mu sync.Mutex
+	// The highest lane is served first. Those above top are empty.
+	lanes []lane
+	top   int
+	ready int
+	// readyBytes sums the ready bodies. After a restart it is right only where a
+	// rule needs it.
+	readyBytes int64
 	// resident is the cost of the messages that the queue has in memory.
 	// uncharged is the part of the broker's total that the pager has yet to hear of.
 	resident, uncharged int64
+	// loading is closed when the read from disk that is in progress ends.
+	loading chan struct{}
 
-	consumers roster[Consumer]
-	fetchers  int // how many of them are fetching
-	// willing is a ring of the consumers that may take a message, at the one
-	// whose turn it is.
-	willing *Consumer
+	// mayExpire is false while no message in the queue can have a deadline.
+	mayExpire bool
+	usedAt    int64
+	timer     alarmClock
+	// dead have left their lanes, but not yet the store.
+	dead []casualty
+	seen *dedupeWindow
+
+	audience
 	// fault is why the queue can serve nobody: it was deleted, or is unreadable.
 	fault   error
 	deleted bool
@@ -53,26 +67,20 @@ type Queue struct {
 
 func placeInOwner(q *Queue) *int { return &q.inOwner }
 
-// disk says whether, and how, the store has a message.
-type disk uint8
-
-const (
-	notOnDisk disk = iota
-	durableOnDisk
-	spilledOnDisk
-)
-
-// entry is a message in a queue.
-type entry struct {
-	// message is nil in a taken entry whose body was paged out.
-	message *message.Message
-	seq     uint64
-	slot    journal.Slot
-	disk    disk
-}
-
-func newQueue(v *VHost, lane journal.Lane, spec QueueSpec) *Queue {
-	return &Queue{vhost: v, lane: lane, spec: spec, stored: spec.Durable && !spec.Exclusive}
+func newQueue(v *VHost, id queueID, spec QueueSpec, r *rules) *Queue {
+	q := &Queue{vhost: v, id: id, spec: spec, rules: r, stored: spec.Durable && !spec.Exclusive}
+	lanes := r.maxPriority + 1
+	if r.retries() {
+		lanes++
+	}
+	q.lanes = make([]lane, lanes)
+	for i := range q.lanes {
+		q.lanes[i].id = id.lane(i)
+	}
+	if r.deduplicates {
+		q.seen = newDedupeWindow(q)
+	}
+	return q
 }
 
 // Name returns the queue's name.
@@ -84,111 +92,120 @@ func (q *Queue) String() string { return q.vhost.describe("queue", q.spec.Name) 
 func (q *Queue) Counts() (messages, consumers int) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	return q.ready(), q.subscribers()
+	return q.ready, q.subscribers()
 }
 
-func (q *Queue) ready() int { return len(q.requeued) + q.head.Len() + q.paged.count + q.tail.Len() }
+func (q *Queue) journal() *journal.Journal { return q.vhost.broker.journal }
 
 func (q *Queue) unlock() {
 	q.charge()
 	q.mu.Unlock()
 }
 
-// push appends a message. One that has a slot in the journal is stored there.
-func (q *Queue) push(m *message.Message, w *journal.Writer, slot journal.Slot) {
-	e := entry{message: m, seq: q.nextSeq, slot: slot}
+// laneFor returns the index of the lane that a new message goes to.
+func (q *Queue) laneFor(m *message.Message) int {
+	if len(q.lanes) == 1 {
+		return 0
+	}
+	if m.Retried() {
+		return len(q.lanes) - 1
+	}
+	if priority, found := m.Properties().Get(message.Priority); found {
+		return min(int(priority[0]), q.rules.maxPriority)
+	}
+	return 0
+}
+
+// push appends a message to a lane. One that has a slot in the journal is stored there.
+func (q *Queue) push(index int, m *message.Message, w *journal.Writer, slot journal.Slot) {
+	l := &q.lanes[index]
+	e := entry{message: m, seq: l.nextSeq, slot: slot, bodySize: uint32(len(m.Body()))}
 	if slot != 0 {
 		e.disk = durableOnDisk
-		w.Place(slot, journal.Placement{Message: m, Lane: q.lane, Seq: e.seq})
+		w.Place(slot, journal.Placement{Message: m, Lane: l.id, Seq: e.seq})
 	}
-	q.nextSeq++
+	l.nextSeq++
+	l.tail.Push(e)
 	q.keep(m)
-	q.tail.Push(e)
+	q.becameReady(index, &e)
 }
 
-// peek returns the next message to deliver, given that one is ready. It returns
-// nil if that message must be read from disk first.
-func (q *Queue) peek() *entry {
-	switch {
-	case len(q.requeued) > 0:
-		if e := q.taken.Get(q.requeued.first()); e.message != nil {
-			return e
-		}
-		return nil
-	case q.head.Len() > 0:
-		return q.head.Front()
-	case q.paged.count > 0:
-		return nil
-	default:
-		return q.tail.Front()
+func (q *Queue) becameReady(index int, e *entry) {
+	q.top = max(q.top, index)
+	q.ready++
+	q.readyBytes += int64(e.bodySize)
+}
+
+// front returns the index of the lane to deliver from, or -1 if there is none.
+func (q *Queue) front() int {
+	if q.ready == 0 {
+		return -1
 	}
+	for q.top > 0 && q.lanes[q.top].ready() == 0 {
+		q.top--
+	}
+	for i := q.top; i >= 0; i-- {
+		if q.deliverable(&q.lanes[i]) {
+			return i
+		}
+	}
+	return -1
 }
 
-// pop moves past what peek returned. A message that is held stays, as taken.
-func (q *Queue) pop(e entry, held bool) {
+func (q *Queue) deliverable(l *lane) bool {
+	return l.ready() > 0 && (len(l.gates) == 0 || !l.gated(q.journal()))
+}
+
+// pop moves past what l.peek returned, which is no longer valid after it.
+func (q *Queue) pop(l *lane, e *entry, held bool) {
+	q.ready--
+	q.readyBytes -= int64(e.bodySize)
 	if !held {
 		q.forget(e.message)
 	}
-	if len(q.requeued) > 0 {
-		if q.requeued.pop(); !held {
-			q.taken.Remove(e.seq)
-		}
-		return
-	}
-	if held {
-		q.taken.Push(e.seq, e)
-	}
-	q.sentBelow = max(q.sentBelow, e.seq+1)
-	if q.head.Len() > 0 {
-		q.head.Drop(1)
-	} else {
-		q.tail.Drop(1)
-	}
+	l.pop(e, held)
 }
 
 // purge drops the ready messages. Delivered ones can still be settled.
 func (q *Queue) purge(w *journal.Writer) int {
 	q.mu.Lock()
 	defer q.unlock()
-	count := q.ready()
-	from := q.nextSeq
-	switch {
-	case q.head.Len() > 0:
-		from = q.head.Front().seq
-	case q.paged.count > 0:
-		from = q.paged.from
-	case q.tail.Len() > 0:
-		from = q.tail.Front().seq
+	for i := range q.lanes {
+		l := &q.lanes[i]
+		for len(l.requeued) > 0 {
+			e, _ := l.taken.Remove(l.requeued.pop())
+			q.forget(e.message)
+			r := l.depart(e)
+			r.write(w)
+		}
+		if from := l.undeliveredFrom(); from < l.nextSeq {
+			w.RemoveRange(l.id, from, l.nextSeq, q.stored)
+			q.dropFrom(l, from, w)
+		}
+		l.deadline = 0
 	}
-	for len(q.requeued) > 0 {
-		e, _ := q.taken.Remove(q.requeued.pop())
-		q.forget(e.message)
-		e.erase(w, q.lane)
-	}
-	w.RemoveRange(q.lane, from, q.nextSeq, q.stored)
-	q.dropUndelivered()
-	q.fault = nil
+	count := q.ready
+	q.ready, q.readyBytes, q.fault = 0, 0, nil
 	return count
 }
 
-func (q *Queue) dropUndelivered() {
-	for _, part := range []*ordered.Deque[entry]{&q.head, &q.tail} {
-		for _, e := range part.Items() {
-			q.forget(e.message)
-		}
-		part.Truncate(0)
+// dropFrom forgets a lane's undelivered messages, and the counts from a position on.
+func (q *Queue) dropFrom(l *lane, from uint64, w *journal.Writer) {
+	for _, e := range l.head.Items() {
+		q.forget(e.message)
 	}
-	q.paged.count, q.paged.from = 0, q.nextSeq
-}
-
-// erase takes the entry's message out of the store, if it is there.
-func (e *entry) erase(w *journal.Writer, lane journal.Lane) {
-	switch e.disk {
-	case durableOnDisk:
-		w.Remove(lane, e.seq, e.slot)
-	case spilledOnDisk:
-		w.RemoveSpilled(lane, e.seq)
-	case notOnDisk:
+	for _, e := range l.tail.Items() {
+		q.forget(e.message)
+	}
+	l.head.Truncate(0)
+	l.tail.Truncate(0)
+	l.paged.count, l.paged.from = 0, l.nextSeq
+	for seq := range l.returns {
+		if seq >= from {
+			if delete(l.returns, seq); q.stored {
+				w.Define(returnsKey(l.id, seq), nil)
+			}
+		}
 	}
 }
 
@@ -196,21 +213,28 @@ func (e *entry) erase(w *journal.Writer, lane journal.Lane) {
 func (q *Queue) end(w *journal.Writer, conditions DeleteConditions) (int, error) {
 	q.mu.Lock()
 	defer q.unlock()
-	count := q.ready()
+	count := q.ready
 	switch {
-	case conditions.IfUnused && q.subscribers() > 0:
+	case conditions.IfUnused && q.subscribers() > 0, conditions.ifAbandoned && q.abandonedAt() > clock():
 		return 0, refuse(Conflict, "%v in use", q)
 	case conditions.IfEmpty && count > 0:
 		return 0, refuse(Conflict, "%v not empty", q)
 	}
-	q.deleted = true
+	q.deleted, q.ready, q.readyBytes = true, 0, 0
 	q.fail(q.vhost.noQueue(q.spec.Name))
-	q.dropUndelivered()
-	for _, e := range q.taken.All() {
-		q.forget(e.message)
+	q.timer.stop()
+	for i := range q.lanes {
+		l := &q.lanes[i]
+		q.dropFrom(l, 0, w)
+		for _, e := range l.taken.All() {
+			q.forget(e.message)
+		}
+		l.taken.Clear()
+		l.requeued = nil
+		w.RemoveLane(l.id, q.stored)
 	}
-	q.taken.Clear()
-	q.requeued = nil
-	w.RemoveLane(q.lane, q.stored)
+	if q.seen != nil {
+		w.RemoveLane(q.id.lane(dedupeLane), q.stored)
+	}
 	return count, nil
 }

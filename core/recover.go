@@ -6,56 +6,157 @@ import (
 	"github.com/warrenmq/warren/core/journal"
 )
 
-// recover rebuilds the model from its definitions. It reads no message: each
+// recovery rebuilds the model from its definitions. It reads no message: each
 // queue starts with all of its backlog paged out.
+type recovery struct {
+	*Broker
+	stored map[byte][]fields
+	// sentBelow is nil after a crash.
+	sentBelow map[journal.Lane]uint64
+	returns   map[journal.Lane]map[uint64]uint32
+	byID      map[queueID]*Queue
+}
+
 func (b *Broker) recover() error {
-	stored := map[byte][]fields{}
-	err := b.store.Definitions(func(d journal.Definition) {
-		stored[d.Key[0]] = append(stored[d.Key[0]], append(fields(d.Key[1:]), d.Value...))
-	})
-	if err != nil {
+	r := recovery{Broker: b, stored: map[byte][]fields{}, returns: map[journal.Lane]map[uint64]uint32{}, byID: map[queueID]*Queue{}}
+	if err := b.store.Definitions(r.take); err != nil {
 		return err
 	}
-	for _, f := range stored[kindLastLane] {
-		b.lastLane.Store(uint64(f.lane()))
-	}
-	for _, f := range stored[kindUser] {
-		user := f.user()
-		b.users[user.name] = user
-	}
-	for _, f := range stored[kindVHost] {
-		v := newVHost(b, f.text("vhost"))
-		b.vhosts[v.name] = v
-	}
-	for _, f := range stored[kindExchange] {
-		e := newExchange(b.vhosts[f.text("vhost")], f.exchangeSpec())
-		e.vhost.exchanges[e.Name] = e
-	}
-	queues := b.recoverQueues(stored[kindQueue], stored[kindStop])
-	for _, f := range stored[kindBinding] {
-		q := queues[f.lane()]
-		if _, err := q.vhost.exchanges[f.text("exchange")].attach(f.bindingID(q)); err != nil {
-			return fmt.Errorf("recovering a binding of %v: %w", q, err)
+	// Each kind needs only those before it.
+	for _, step := range []struct {
+		kind    byte
+		restore func(fields) error
+	}{
+		{kindLastQueue, r.lastQueue}, {kindStop, r.cleanStop}, {kindUser, r.user}, {kindVHost, r.vhost},
+		{kindExchange, r.exchange}, {kindQueue, r.queue}, {kindBucket, r.bucket}, {kindBinding, r.binding},
+	} {
+		for _, f := range r.stored[step.kind] {
+			if err := step.restore(f); err != nil {
+				return fmt.Errorf("recovering the definition %q: %w", []byte(f), err)
+			}
 		}
 	}
 	return nil
 }
 
-func (b *Broker) recoverQueues(definitions, cleanStop []fields) map[journal.Lane]*Queue {
-	var sentBelow map[journal.Lane]uint64
-	if len(cleanStop) > 0 {
-		sentBelow = cleanStop[0].sentBelow()
+func (r *recovery) take(d journal.Definition) {
+	if kind := d.Key[0]; kind != kindReturns {
+		r.stored[kind] = append(r.stored[kind], append(fields(d.Key[1:]), d.Value...))
+		return
 	}
-	queues := make(map[journal.Lane]*Queue, len(definitions))
-	for _, f := range definitions {
-		q := newQueue(b.vhosts[f.text("vhost")], f.lane(), f.queueSpec())
-		backlog := b.store.Backlog(q.lane)
-		q.nextSeq, q.sentBelow = backlog.Next, backlog.Next
-		q.paged = pagedRange{to: backlog.Next, count: backlog.Count}
-		if sentBelow != nil {
-			q.sentBelow = min(sentBelow[q.lane], backlog.Next)
+	lane, seq, count := readReturns(d)
+	if r.returns[lane] == nil {
+		r.returns[lane] = map[uint64]uint32{}
+	}
+	r.returns[lane][seq] = count
+}
+
+func (r *recovery) lastQueue(f fields) error {
+	r.lastQueueID.Store(uint64(f.queueID()))
+	return nil
+}
+
+func (r *recovery) cleanStop(f fields) error {
+	r.sentBelow = f.sentBelow()
+	return nil
+}
+
+func (r *recovery) user(f fields) error {
+	user := f.user()
+	r.users[user.name] = user
+	return nil
+}
+
+func (r *recovery) vhost(f fields) error {
+	v := newVHost(r.Broker, f.text("vhost"))
+	r.vhosts[v.name] = v
+	return nil
+}
+
+func (r *recovery) exchange(f fields) error {
+	e, err := newExchange(r.vhosts[f.text("vhost")], f.exchangeSpec())
+	if err == nil {
+		e.vhost.exchanges[e.Name] = e
+	}
+	return err
+}
+
+func (r *recovery) queue(f fields) error {
+	spec := f.queueSpec()
+	rules, err := parseRules(spec.Name, spec.Arguments)
+	if err != nil {
+		return err
+	}
+	q := newQueue(r.vhosts[f.text("vhost")], f.queueID(), spec, rules)
+	q.vhost.queues[spec.Name], r.byID[q.id] = q, q
+	if err := r.backlog(q); err != nil {
+		return err
+	}
+	// Nobody knows which of its messages have an expiration.
+	q.mayExpire = q.ready > 0
+	if q.seen != nil {
+		return q.seen.recover(r.store)
+	}
+	return nil
+}
+
+func (r *recovery) bucket(f fields) error {
+	v := r.vhosts[f.text("vhost")]
+	q := v.newBucket(f.queueID())
+	id := f.bucketID()
+	// A bucket that was set aside as unreadable may have had a successor.
+	for v.wheel.buckets[id] != nil {
+		id.start++
+	}
+	v.wheel.buckets[id] = q
+	return r.backlog(q)
+}
+
+func (r *recovery) backlog(q *Queue) error {
+	for i := range q.lanes {
+		l := &q.lanes[i]
+		backlog := r.store.Backlog(l.id)
+		l.nextSeq, l.sentBelow, l.returns = backlog.Next, backlog.Next, r.returns[l.id]
+		l.paged = pagedRange{to: backlog.Next, count: backlog.Count}
+		if r.sentBelow != nil {
+			l.sentBelow = min(r.sentBelow[l.id], backlog.Next)
 		}
-		q.vhost.queues[q.spec.Name], queues[q.lane] = q, q
+		q.ready, q.top = q.ready+backlog.Count, i
+		if q.rules.maxBytes != none {
+			bytes, err := r.store.BodyBytes(l.id)
+			if err != nil {
+				return err
+			}
+			q.readyBytes += bytes
+		}
 	}
-	return queues
+	return nil
+}
+
+func (r *recovery) binding(f fields) error {
+	v := r.vhosts[f.text("vhost")]
+	to := destination{queue: r.byID[f.queueID()]}
+	if to.queue == nil {
+		to.exchange = v.exchanges[f.text("destination")]
+	}
+	_, err := v.exchanges[f.text("exchange")].attach(f.bindingID(to))
+	return err
+}
+
+// resume starts the clocks that were running before the stop.
+func (b *Broker) resume() {
+	for _, v := range b.vhosts {
+		b.inBackground(v.wheel.turn)
+	}
+	queues := b.queues()
+	for _, q := range queues {
+		q.lockAndTouch()
+	}
+	b.inBackground(func() {
+		for _, q := range queues {
+			if !b.isClosing() {
+				q.lockAndServe()
+			}
+		}
+	})
 }

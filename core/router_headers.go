@@ -43,11 +43,11 @@ func (h *headersRouter) add(b *binding) error {
 func (h *headersRouter) remove(b *binding) { h.rules.remove(h.rules[b.inRouter], placeOfRule) }
 
 func (h *headersRouter) route(m *message.Message, r *run) {
-	r.routedByContent = true
+	r.byContent = true
 	headers := m.Properties().Headers()
 	for _, rule := range h.rules {
 		if rule.matches(headers) {
-			r.match(rule.binding.queue)
+			r.matchBinding(rule.binding)
 		}
 	}
 }

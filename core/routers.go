@@ -10,16 +10,31 @@ import (
 type router interface {
 	add(*binding) error
 	remove(*binding)
-	// route tells r of the bindings that match.
+	// route tells r of the bindings that match the message under r.keys.
 	route(m *message.Message, r *run)
 }
 
 // exchangeTypes is the one place that knows them all.
-var exchangeTypes = map[string]func() router{
-	"direct":  func() router { return directRouter{} },
-	"fanout":  func() router { return new(fanoutRouter) },
-	"topic":   func() router { return newTopicRouter() },
-	"headers": func() router { return new(headersRouter) },
+var exchangeTypes = map[string]func(*arguments) router{
+	"direct":            func(*arguments) router { return directRouter{} },
+	"fanout":            func(*arguments) router { return new(fanoutRouter) },
+	"topic":             func(*arguments) router { return newTopicRouter() },
+	"headers":           func(*arguments) router { return new(headersRouter) },
+	"x-consistent-hash": newHashRouter,
+}
+
+// defaultRouter takes a key for the name of a queue. Nothing can be bound to it.
+type defaultRouter struct{ vhost *VHost }
+
+func (defaultRouter) add(*binding) error { return errDefaultExchange }
+func (defaultRouter) remove(*binding)    {}
+
+func (d defaultRouter) route(_ *message.Message, r *run) {
+	for _, key := range r.keys {
+		if q := d.vhost.queues[string(key)]; q != nil {
+			r.match(q)
+		}
+	}
 }
 
 type directRouter map[string]roster[binding]
@@ -39,7 +54,11 @@ func (d directRouter) remove(b *binding) {
 	}
 }
 
-func (d directRouter) route(m *message.Message, r *run) { r.matchAll(d[string(m.Key())]) }
+func (d directRouter) route(_ *message.Message, r *run) {
+	for _, key := range r.keys {
+		r.matchAll(d[string(key)])
+	}
+}
 
 type fanoutRouter struct{ bindings roster[binding] }
 
@@ -82,17 +101,27 @@ func (t topicRouter) remove(b *binding) {
 }
 
 func (t topicRouter) route(m *message.Message, r *run) {
-	if !t.patterns.Empty() {
-		for _, bindings := range t.patterns.Match(m.Key(), &r.matcher) {
-			r.matchAll(*bindings)
+	for i, key := range r.keys {
+		if !t.patterns.Empty() {
+			r.matchIn(t.patterns, key)
+		}
+		if t.filters.Empty() {
+			continue
+		}
+		var name []byte
+		if i == 0 {
+			name = m.Topic(&r.topic)
+		} else {
+			name = message.TopicOfKey(key, &r.topic)
+		}
+		if name != nil {
+			r.matchIn(t.filters, name)
 		}
 	}
-	if t.filters.Empty() {
-		return
-	}
-	if name := m.Topic(&r.topic); name != nil {
-		for _, bindings := range t.filters.Match(name, &r.matcher) {
-			r.matchAll(*bindings)
-		}
+}
+
+func (r *run) matchIn(trie *topic.Trie[roster[binding]], name []byte) {
+	for _, bindings := range trie.Match(name, &r.matcher) {
+		r.matchAll(*bindings)
 	}
 }

@@ -6,43 +6,58 @@ import (
 
 	"github.com/warrenmq/warren/core/journal"
 	"github.com/warrenmq/warren/core/message"
-	"github.com/warrenmq/warren/core/topic"
+)
+
+// A run is flushed early at these sizes, which bound its memory and how long it
+// holds the journal.
+const (
+	maxRunPlacements = 1 << 17
+	maxRunBytes      = 4 << 20
 )
 
 // run is the work that a client has gathered since its last Flush, sorted by
-// queue. Runs are pooled, so an idle client has none.
+// queue. All that it stores is one commit. Runs are pooled, so an idle client has none.
 type run struct {
-	messages    []published
-	targets     []target
-	targetOf    map[*Queue]int32
-	placements  int
-	stored      bool // some message goes to disk
+	now      int64
+	messages []published
+	targets  []target
+	targetOf map[*Queue]int32
+	parked   []parked
+
 	settlements []Settlement
+	// handovers are queues whose single active consumer was cancelled.
+	handovers []*Queue
+	records   []record
 
-	// route lists the targets of the message routed, of which storedTargets
-	// keep persistent messages.
-	route           []int32
-	routed          *message.Message
-	routedByContent bool
-	storedTargets   int
-	routes          int
+	placements, bytes int
+	// stores says that the run must hold the journal while it changes queues.
+	stores bool
+	// expiring says that some message has an expiration.
+	expiring bool
+	// atomic marks a transaction.
+	atomic bool
 
-	matcher topic.Matcher[roster[binding]]
-	topic   []byte
+	routing
 }
 
 type published struct {
 	message *message.Message
+	// ref is how the publisher knows the message, should a queue refuse it.
+	ref uint64
 	// stores is how many queues store it. Their slots count up from nextSlot.
 	stores   int
 	nextSlot journal.Slot
+	// A message that is forced goes into a full queue all the same.
+	forced, refused bool
 }
 
+// target is a queue that the run changes, and must serve.
 type target struct {
 	queue    *Queue
 	messages []int32
 	// lastRoute keeps a queue that matches twice from getting two copies.
 	lastRoute int
+	gated     bool
 }
 
 var runs = sync.Pool{New: func() any { return &run{targetOf: map[*Queue]int32{}} }}
@@ -50,8 +65,16 @@ var runs = sync.Pool{New: func() any { return &run{targetOf: map[*Queue]int32{}}
 func (c *Client) gather() *run {
 	if c.run == nil {
 		c.run = runs.Get().(*run)
+		c.run.now = clock()
 	}
 	return c.run
+}
+
+func (c *Client) flushIfLarge() error {
+	if r := c.run; r != nil && (r.placements >= maxRunPlacements || r.bytes >= maxRunBytes) {
+		return c.AwaitCredit()
+	}
+	return nil
 }
 
 func (r *run) recycle() {
@@ -59,25 +82,21 @@ func (r *run) recycle() {
 		delete(r.targetOf, r.targets[i].queue)
 		r.targets[i] = target{messages: r.targets[i].messages[:0]}
 	}
-	clear(r.messages)
-	clear(r.settlements)
-	r.messages, r.targets, r.settlements = r.messages[:0], r.targets[:0], r.settlements[:0]
-	r.placements, r.stored, r.routed = 0, false, nil
+	r.routing.reset()
+	*r = run{
+		messages: emptied(r.messages), targets: r.targets[:0], targetOf: r.targetOf, parked: emptied(r.parked),
+		settlements: emptied(r.settlements), records: emptied(r.records), routing: r.routing,
+	}
 	runs.Put(r)
 }
 
-func (r *run) beginRoute() {
-	r.route, r.routed, r.routedByContent, r.storedTargets = r.route[:0], nil, false, 0
-	r.routes++
+func emptied[T any](items []T) []T {
+	clear(items)
+	return items[:0]
 }
 
-func (r *run) matchAll(bindings []*binding) {
-	for _, b := range bindings {
-		r.match(b.queue)
-	}
-}
-
-func (r *run) match(q *Queue) {
+// target returns the index of a queue's target, which it adds if need be.
+func (r *run) target(q *Queue) int32 {
 	i, known := r.targetOf[q]
 	if !known {
 		i = int32(len(r.targets))
@@ -86,82 +105,123 @@ func (r *run) match(q *Queue) {
 		r.targets = slices.Grow(r.targets, 1)[:i+1]
 		r.targets[i].queue = q
 	}
-	if t := &r.targets[i]; t.lastRoute != r.routes {
-		t.lastRoute = r.routes
-		r.route = append(r.route, i)
-		if q.stored {
-			r.storedTargets++
-		}
-	}
+	return i
 }
 
 // add sends a message along the current route.
-func (r *run) add(m *message.Message) {
+func (r *run) add(p published) {
+	for _, e := range r.delaying {
+		r.parkDelayed(e, p.message)
+	}
+	if r.blind {
+		p.message = withoutBCC(p.message)
+	}
 	for _, i := range r.route {
 		t := &r.targets[i]
 		t.messages = append(t.messages, int32(len(r.messages)))
 	}
 	r.placements += len(r.route)
-	p := published{message: m}
-	if m.Persistent() && r.storedTargets > 0 {
-		p.stores, r.stored = r.storedTargets, true
+	r.bytes += p.message.Size()
+	if p.message.Persistent() && r.storedTargets > 0 {
+		p.stores, r.stores = r.storedTargets, true
+	}
+	if !r.expiring {
+		_, r.expiring = p.message.Properties().Get(message.Expiration)
 	}
 	r.messages = append(r.messages, p)
 }
 
 func (r *run) carryOut(c *Client) {
-	if r.stored {
+	if r.stores {
 		r.store(c)
+	} else if r.settle(); len(r.records) > 0 {
+		w := c.broker.journal.Begin()
+		r.writeRecords(w)
+		c.dependOn(w.End())
 	}
+	var gated []*Queue
 	for i := range r.targets {
 		t := &r.targets[i]
+		if t.gated {
+			gated = append(gated, t.queue)
+		}
 		t.queue.mu.Lock()
-		if !r.stored {
+		if !r.stores && len(t.messages) > 0 {
 			r.enqueue(t, nil)
 		}
-		t.queue.serveAndUnlock()
+		c.serveAndUnlock(t.queue, r.now)
 	}
-	if len(r.targets) > 0 {
-		c.broker.relieve()
+	if len(gated) > 0 {
+		c.broker.serveWhenSafe(c.ticket, gated, r.now)
 	}
-	// Settling after publishing keeps a worker's reply ahead of its
-	// acknowledgement, so that a crash between them loses nothing.
-	c.dependOn(Settle(r.settlements))
+	for i := range r.messages {
+		if p := &r.messages[i]; p.refused && p.ref != 0 {
+			c.refused = append(c.refused, p.ref)
+		}
+	}
+	c.broker.relieve()
 }
 
-// store enqueues under the journal's lock, so that the journal has each message
-// once, with all of its queues, before anything else can be said of it.
+// store changes queues under the journal's lock, so that the journal has each
+// message once, with all of its queues, before anything else can be said of it.
 func (r *run) store(c *Client) {
 	w := c.broker.journal.Begin()
 	before := w.Bytes()
+	r.settle()
+	r.writeRecords(w)
 	for i := range r.messages {
 		if p := &r.messages[i]; p.stores > 0 {
 			p.nextSlot = w.Reserve(p.message, p.stores)
 		}
 	}
 	for i := range r.targets {
-		t := &r.targets[i]
-		t.queue.mu.Lock()
-		r.enqueue(t, w)
-		t.queue.unlock()
+		if t := &r.targets[i]; len(t.messages) > 0 {
+			t.queue.mu.Lock()
+			r.enqueue(t, w)
+			t.queue.unlock()
+		}
+	}
+	for _, p := range r.parked {
+		c.vhost.wheel.file(w, p)
 	}
 	c.spend(w, w.Bytes()-before)
 	c.dependOn(w.End())
 }
 
-func (r *run) enqueue(t *target, w *journal.Writer) {
-	q := t.queue
-	if q.deleted {
-		return
+func (r *run) writeRecords(w *journal.Writer) {
+	for i := range r.records {
+		r.records[i].write(w)
 	}
-	q.tail.Reserve(len(t.messages))
-	for _, i := range t.messages {
-		p := &r.messages[i]
-		var slot journal.Slot
-		if q.stored && p.stores > 0 {
-			slot = p.nextSlot
-			p.nextSlot++
-		}
-		q.push(p.message, w, slot)
+}
+
+// serveAndUnlock is Queue.serveAndUnlock as of a given time, for a client that may
+// be burying already.
+func (c *Client) serveAndUnlock(q *Queue, now int64) {
+	switch {
+	case !q.advanceAndUnlock(now):
+	case c.burials != nil:
+		*c.burials = append(*c.burials, q)
+	default:
+		c.dependOn(q.vhost.bury(q))
+	}
+}
+
+// watcherFunc adapts a function to journal.Watcher.
+type watcherFunc func()
+
+func (f watcherFunc) Safe(journal.Ticket) { f() }
+
+// serveWhenSafe serves queues again once their gates have opened.
+func (b *Broker) serveWhenSafe(ticket journal.Ticket, queues []*Queue, now int64) {
+	serve := watcherFunc(func() {
+		b.inBackground(func() {
+			for _, q := range queues {
+				q.mu.Lock()
+				q.vhost.internalClient().serveAndUnlock(q, now)
+			}
+		})
+	})
+	if !b.journal.Watch(ticket, serve) {
+		serve()
 	}
 }

@@ -125,7 +125,7 @@ func TestAMessageSettledBeforeItsCommitIsNeverWritten(t *testing.T) {
 		r.publish(numbered("q", 1, true, 0))
 		r.Settle(r.fetch(q, 1)[0].Hold, Ack)
 		r.expectOneCommit(r.Sync)
-		if _, kept := r.disk.items[position{q.lane, 1}]; !kept || r.disk.records != 1 {
+		if _, kept := r.disk.items[position{q.lanes[0].id, 1}]; !kept || r.disk.records != 1 {
 			r.t.Errorf("%d messages were written, leaving %v", r.disk.records, r.disk.items)
 		}
 	})
@@ -156,7 +156,7 @@ func TestAPublisherCannotOutrunTheDisk(t *testing.T) {
 		r.Flush()
 
 		modest := r.connect(DefaultVHost)
-		r.must(modest.Send(numbered("q", 2, true, 0)))
+		r.must(modest.Send(numbered("q", 2, true, 0), 0))
 		r.must(modest.AwaitCredit())
 		r.expectOneCommit(r.AwaitCredit)
 
@@ -171,7 +171,7 @@ func TestAPublisherCannotOutrunTheDisk(t *testing.T) {
 func TestAnUnreadableMessageFailsOnlyItsQueue(t *testing.T) {
 	r := newRig(t, 1)
 	bad, good := r.declare("bad", true), r.declare("good", true)
-	r.disk.unreadable = bad.lane
+	r.disk.unreadable = bad.lanes[0].id
 	r.publish(numbered("", 7, true, 0))
 	if _, sink := r.consume(bad, 0); !refusedAs(sink.cause, Unavailable) {
 		t.Errorf("the consumer heard %v", sink.cause)

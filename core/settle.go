@@ -1,10 +1,5 @@
 package core
 
-import (
-	"github.com/warrenmq/warren/core/journal"
-	"github.com/warrenmq/warren/internal/ordered"
-)
-
 // Outcome is what becomes of a message that was held.
 type Outcome uint8
 
@@ -12,9 +7,13 @@ type Outcome uint8
 const (
 	// Ack consumes the message.
 	Ack Outcome = iota
-	// Requeue puts it back in its place, to be delivered again.
+	// Requeue puts it back in its place after a failure, such as the loss of its
+	// consumer.
 	Requeue
-	// Reject drops it.
+	// Return is Requeue for a message that was handed back without a failure. Only
+	// x-delayed-retry-type tells the two apart.
+	Return
+	// Reject drops or dead-letters it.
 	Reject
 )
 
@@ -28,57 +27,77 @@ type Settlement struct {
 func (c *Client) Settle(hold Hold, outcome Outcome) {
 	r := c.gather()
 	r.settlements = append(r.settlements, Settlement{hold, outcome})
+	// A count must reach the journal before any later end of its message.
+	r.stores = r.stores || (outcome == Requeue || outcome == Return) && hold.Consumer.queue.stored
 }
 
-// erasure is a settled message that the store has yet to hear of.
-type erasure struct {
-	lane  journal.Lane
-	entry entry
+// Settle ends holds of one vhost at once, for callers that are not on their
+// client's goroutine. Like Resume, it must be called with no lock held that a
+// sink takes.
+func Settle(settlements []Settlement) {
+	if len(settlements) == 0 {
+		return
+	}
+	c := settlements[0].Consumer.queue.vhost.internalClient()
+	for _, s := range settlements {
+		c.Settle(s.Hold, s.Outcome)
+	}
+	c.Flush()
 }
 
-// Settle ends holds of one broker at once, for callers that are not on their
-// client's goroutine. It returns the batch that makes that safe. Like Resume, it
-// must be called with no lock held that a sink takes.
-func Settle(settlements []Settlement) journal.Ticket {
-	var erasures ordered.Deque[erasure]
-	for rest := settlements; len(rest) > 0; {
+// settle ends the run's holds in memory, and notes what the store must hear.
+func (r *run) settle() {
+	for rest := r.settlements; len(rest) > 0; {
 		q := rest[0].Consumer.queue
 		q.mu.Lock()
 		for ; len(rest) > 0 && rest[0].Consumer.queue == q; rest = rest[1:] {
-			if e := q.settle(rest[0]); e.disk != notOnDisk {
-				erasures.Reserve(len(rest))
-				erasures.Push(erasure{q.lane, e})
+			if change := q.settle(rest[0]); change.disk != notOnDisk {
+				r.records = append(r.records, change)
 			}
 		}
-		q.serveAndUnlock()
+		q.unlock()
+		r.target(q)
 	}
-	if erasures.Len() == 0 {
-		return 0
+	for _, q := range r.handovers {
+		q.mu.Lock()
+		q.handingOver = false
+		q.activate()
+		q.mu.Unlock()
+		r.target(q)
 	}
-	defer erasures.Truncate(0)
-	w := settlements[0].Consumer.queue.vhost.broker.journal.Begin()
-	for _, e := range erasures.Items() {
-		e.entry.erase(w, e.lane)
-	}
-	return w.End()
 }
 
-// settle returns the entry that left the queue, if one did.
-func (q *Queue) settle(s Settlement) entry {
+func (q *Queue) settle(s Settlement) record {
 	if q.deleted {
-		return entry{}
+		return record{}
 	}
-	s.Consumer.held--
+	s.Consumer.give(s.Hold)
 	q.enlist(s.Consumer)
+	l := &q.lanes[s.lane]
 	switch s.Outcome {
-	case Requeue:
-		q.requeued.push(s.Seq)
-		return entry{}
-	case Reject:
-		q.vhost.broker.CountDrop(Rejected, 1)
 	case Ack:
+		return q.release(l, s.Seq)
+	case Reject:
+		return q.condemn(q.release(l, s.Seq), Rejected)
 	}
-	e, _ := q.taken.Remove(s.Seq)
+	count := l.returns[s.Seq] + 1
+	l.setReturns(s.Seq, count)
+	switch rules := q.rules; {
+	case rules.deliveryLimit != none && int64(count) > rules.deliveryLimit:
+		return q.condemn(q.release(l, s.Seq), Undeliverable)
+	case s.Outcome == Requeue && rules.retryFailed, s.Outcome == Return && rules.retryReturn:
+		return q.condemn(q.release(l, s.Seq), retrying)
+	}
+	e := l.taken.Get(s.Seq)
+	l.requeued.push(s.Seq)
+	l.deadline = 0
+	q.becameReady(int(s.lane), e)
+	return record{lane: l.id, entry: *e, returns: count}
+}
+
+// release takes a held message out of its lane.
+func (q *Queue) release(l *lane, seq uint64) record {
+	e, _ := l.taken.Remove(seq)
 	q.forget(e.message)
-	return e
+	return l.depart(e)
 }

@@ -31,6 +31,9 @@ type VHost struct {
 	name      string
 	createdAt journal.Ticket
 
+	wheel   wheel
+	burying sync.Mutex
+
 	// mu guards the topology: the maps, and every exchange's and queue's
 	// bindings. Routing shares it.
 	mu        sync.RWMutex
@@ -43,11 +46,16 @@ type VHost struct {
 
 func newVHost(b *Broker, name string) *VHost {
 	v := &VHost{broker: b, name: name, exchanges: map[string]*exchange{}, queues: map[string]*Queue{}}
+	v.wheel.vhost, v.wheel.buckets = v, map[bucketID]*Queue{}
+	v.exchanges[""] = &exchange{vhost: v, router: defaultRouter{v}}
 	for _, spec := range predeclared {
-		v.exchanges[spec.Name] = newExchange(v, spec)
+		v.exchanges[spec.Name], _ = newExchange(v, spec) // they have no arguments to be wrong
 	}
 	return v
 }
+
+// internalClient does the broker's own work, such as dead-lettering.
+func (v *VHost) internalClient() *Client { return &Client{broker: v.broker, vhost: v} }
 
 func (v *VHost) describe(kind, name string) string {
 	return fmt.Sprintf("%s '%s' in vhost '%s'", kind, name, v.name)

@@ -93,22 +93,22 @@ func (s *Store) rewrite(shelf *shelf, run []segment) ([]write, error) {
 }
 
 func (s *shelf) copyLive(view segmentView, w *segmentWriter) (err error) {
-	var current uint64
+	var current ref
 	var live []journal.Placement
 	endMessage := func() {
 		if len(live) > 0 && err == nil {
 			var encoded []byte
-			if encoded, err = view.message(current); err == nil {
-				w.addMessage(current, encoded, live)
+			if encoded, err = view.message(current.id); err == nil {
+				w.addMessage(current.id, current.envelope, encoded, live)
 			}
 		}
 		live = live[:0]
 	}
 	effects := view.readEffects()
 	effects.placements(func(r ref, id journal.Lane, seq uint64) {
-		if r.id != current {
+		if r != current {
 			endMessage()
-			current = r.id
+			current = r
 		}
 		if l := s.lanes[id]; l != nil && l.has(seq) {
 			live = append(live, journal.Placement{Lane: id, Seq: seq})

@@ -12,6 +12,8 @@ const pageSpan = 256
 // and do not change when it moves, so that rewriting a segment touches no index.
 type ref struct {
 	id, size uint64
+	// envelope is the part of size that is not the body.
+	envelope uint64
 }
 
 // weight is what one placement adds to its segment: the message, and about what
@@ -58,7 +60,7 @@ type page struct {
 	// live marks the messages that are in the lane. weighed also marks those
 	// removed since the last checkpoint, which their segments still count.
 	live, weighed bitmap
-	// entries is a sequence of (position u8, id delta, size delta), in the order
+	// entries is a sequence of (position u8, id delta, size delta, envelope), in the order
 	// of arrival. It is in memory if stored is 0, and in that blob otherwise.
 	entries []byte
 	stored  key
@@ -68,7 +70,7 @@ type page struct {
 // add needs the entries in memory.
 func (p *page) add(position uint8, r ref) {
 	p.entries = appendDelta(append(p.entries, position), p.last.id, r.id)
-	p.entries = appendDelta(p.entries, p.last.size, r.size)
+	p.entries = appendUints(appendDelta(p.entries, p.last.size, r.size), r.envelope)
 	p.last = r
 	p.live.set(position)
 	p.weighed.set(position)
@@ -95,6 +97,7 @@ func eachEntry(entries decoder, visit func(position uint8, r ref)) {
 		position := entries.byte()
 		r.id = entries.delta(r.id)
 		r.size = entries.delta(r.size)
+		r.envelope = entries.uint()
 		visit(position, r)
 	}
 }

@@ -2,11 +2,9 @@ package storage
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/warrenmq/warren/core/journal"
-	"github.com/warrenmq/warren/core/message"
 )
 
 // itemCost is about what a message that was read back takes beyond its bytes.
@@ -111,13 +109,9 @@ func (s *Store) readRun(items []journal.Item, locations []location) ([]journal.I
 			if l.segment != locations[0].segment {
 				break
 			}
-			encoded, err := view.message(l.id)
+			m, err := s.large.share(l, view)
 			if err != nil {
 				return err
-			}
-			m, err := message.Decode(encoded)
-			if err != nil {
-				return fmt.Errorf("%w: %w", ErrDamaged, err)
 			}
 			items = append(items, journal.Item{Message: m, Seq: l.seq, Spilled: l.spilled})
 		}
@@ -135,4 +129,20 @@ func (s *Store) Backlog(id journal.Lane) journal.Backlog {
 		return journal.Backlog{}
 	}
 	return journal.Backlog{Count: l.count(), Next: l.next}
+}
+
+// BodyBytes implements journal.Store.
+func (s *Store) BodyBytes(id journal.Lane) (total int64, err error) {
+	s.index.RLock()
+	defer s.index.RUnlock()
+	l := s.durable.lanes[id]
+	for i := 0; l != nil && i < len(l.pages) && err == nil; i++ {
+		p := &l.pages[i]
+		err = p.visit(s.values, func(position uint8, r ref) {
+			if p.live.has(position) {
+				total += int64(r.size - r.envelope)
+			}
+		})
+	}
+	return total, err
 }

@@ -13,7 +13,7 @@ import (
 //
 //	records   each a message and its own checksum, so that it can be read alone
 //	table     for each message, in order of id: id u64, end of its record u32
-//	effects   for each message its placements, then removals and definitions
+//	effects   for each message its envelope's size and placements, then removals and definitions
 //	footer    messages u32, start of table u32, checksum of table to here
 //
 // Recovery and compaction go by the table and effects, and skip the records.
@@ -43,14 +43,14 @@ type segmentWriter struct {
 	lane                    uint64 // the last one in effects; the next is a delta
 }
 
-func (w *segmentWriter) addMessage(id uint64, encoded []byte, placements []journal.Placement) {
+func (w *segmentWriter) addMessage(id, envelope uint64, encoded []byte, placements []journal.Placement) {
 	w.makeRoom(len(encoded))
 	start := len(w.records)
 	w.records = pool.Bytes.Grow(w.records, len(encoded)+checksumSize)
 	w.records = seal(id, append(w.records, encoded...), start)
 	w.table = binary.LittleEndian.AppendUint64(w.table, id)
 	w.table = binary.LittleEndian.AppendUint32(w.table, uint32(len(w.records)))
-	w.effects = appendUints(w.effects, uint64(len(placements)))
+	w.effects = appendUints(w.effects, envelope, uint64(len(placements)))
 	for _, p := range placements {
 		w.addLane(p.Lane)
 		w.effects = appendUints(w.effects, p.Seq)
@@ -193,7 +193,7 @@ func (s segmentView) readEffects() effectReader { return effectReader{segment: s
 func (r *effectReader) placements(visit func(ref, journal.Lane, uint64)) {
 	for i := range r.segment.count() {
 		start, end := r.segment.bounds(i)
-		message := ref{id: r.segment.id(i), size: uint64(end - start - checksumSize)}
+		message := ref{id: r.segment.id(i), size: uint64(end - start - checksumSize), envelope: r.rest.uint()}
 		for range r.rest.uint() {
 			r.lane = r.rest.delta(r.lane)
 			visit(message, journal.Lane(r.lane), r.rest.uint())

@@ -54,7 +54,8 @@ func (s *shelf) encode(w *segmentWriter, changes *journal.Changes) {
 	for rest := changes.Placements; len(rest) > 0; {
 		var placements []journal.Placement
 		if placements, rest = cutMessage(rest); len(placements) > 0 {
-			w.addMessage(id, placements[0].Message.Encoded(), placements)
+			m := placements[0].Message
+			w.addMessage(id, uint64(m.Size()-len(m.Body())), m.Encoded(), placements)
 			id++
 		}
 	}

@@ -33,6 +33,7 @@ type Store struct {
 	dir    *directory
 	values *values
 	log    *slog.Logger
+	large  largeMessages
 
 	// writing is held for a commit or a checkpoint. Only its holder changes
 	// anything below, and so it needs no other lock to look.

@@ -15,6 +15,11 @@ type channel struct {
 	lastQueue string
 
 	publishing
+	confirms
+	// tx is nil until tx.select.
+	tx *transaction
+	// replies is the consumer of direct reply-to, if there is one.
+	replies *consumer
 	// consumerPrefetch is the limit for consumers that start from now on.
 	consumerPrefetch int
 
@@ -66,6 +71,32 @@ func (ch *channel) handleMethod(method amqp.Method) error {
 		return amqp.Errorf(amqp.ChannelError, "second 'channel.open' seen")
 	case *amqp.ChannelClose:
 		return ch.close()
+	case *amqp.ChannelFlow:
+		if !m.Active {
+			return amqp.Errorf(amqp.NotImplemented, "active=false")
+		}
+		return ch.reply(&amqp.ChannelFlowOk{Active: true})
+	case *amqp.AccessRequest:
+		return ch.reply(&amqp.AccessRequestOk{Ticket: 1})
+	case *amqp.ConfirmSelect:
+		return ch.selectConfirms(m)
+	case *amqp.TxSelect:
+		return ch.selectTransactions()
+	case *amqp.TxCommit:
+		return ch.commit()
+	case *amqp.TxRollback:
+		return ch.rollback()
+	default:
+		return ch.handleBasic(method)
+	}
+}
+
+func (ch *channel) handleTopology(method amqp.Method) error {
+	switch m := method.(type) {
+	case *amqp.ExchangeBind:
+		return ch.bindExchange(m)
+	case *amqp.ExchangeUnbind:
+		return ch.unbindExchange(m)
 	case *amqp.ExchangeDeclare:
 		return ch.declareExchange(m)
 	case *amqp.ExchangeDelete:
@@ -80,6 +111,13 @@ func (ch *channel) handleMethod(method amqp.Method) error {
 		return ch.purge(m)
 	case *amqp.QueueDelete:
 		return ch.deleteQueue(m)
+	default:
+		return amqp.Errorf(amqp.CommandInvalid, "unexpected '%v' on channel %d", m.ID(), ch.number)
+	}
+}
+
+func (ch *channel) handleBasic(method amqp.Method) error {
+	switch m := method.(type) {
 	case *amqp.BasicQos:
 		return ch.qos(m)
 	case *amqp.BasicConsume:
@@ -91,16 +129,15 @@ func (ch *channel) handleMethod(method amqp.Method) error {
 	case *amqp.BasicGet:
 		return ch.get(m)
 	case *amqp.BasicNack:
-		return ch.settle(m.DeliveryTag, m.Multiple, refusal(m.Requeue))
+		return ch.settle(m.DeliveryTag, m.Multiple, refusal(m.Requeue, core.Return))
 	case *amqp.BasicReject:
-		return ch.settle(m.DeliveryTag, false, refusal(m.Requeue))
+		return ch.settle(m.DeliveryTag, false, refusal(m.Requeue, core.Requeue))
 	case *amqp.BasicRecover:
-		return ch.recover(m)
-	case *amqp.ConfirmSelect:
-		ch.confirming = true
-		return ch.replyUnless(m.NoWait, &amqp.ConfirmSelectOk{})
+		return ch.recover(m.Requeue, false)
+	case *amqp.BasicRecoverAsync:
+		return ch.recover(m.Requeue, true)
 	default:
-		return amqp.Errorf(amqp.NotImplemented, "Warren does not take '%v' on a channel", m.ID())
+		return ch.handleTopology(method)
 	}
 }
 
@@ -146,14 +183,13 @@ func (ch *channel) abort(exception *amqp.Error) error {
 	if err := ch.release(); err != nil {
 		return err
 	}
-	ch.closing = true
+	ch.closing, ch.publishing = true, publishing{}
 	return ch.reply(&amqp.ChannelClose{ReplyCode: exception.Code, ReplyText: exception.Error(), Cause: ch.method})
 }
 
 // release gives back what the channel holds. Nothing more is sent on it after that.
 func (ch *channel) release() error {
-	ch.cancelConsumers()
-	ch.settleAll(core.Requeue)
+	ch.abandon(ch)
 	return ch.finishAnswers()
 }
 

@@ -3,6 +3,8 @@ package amqp
 
 import (
 	"errors"
+	"maps"
+	"slices"
 
 	"github.com/warrenmq/warren/adapters/transport"
 	"github.com/warrenmq/warren/core"
@@ -11,7 +13,7 @@ import (
 
 // NewServer returns a server for AMQP.
 func NewServer(env *transport.Env) *transport.Server {
-	return transport.NewServer(env.Log, func(conn *transport.Conn) transport.Handler {
+	return transport.NewServer(env, func(conn *transport.Conn) transport.Handler {
 		return &connection{env: env, conn: conn, frameMax: frameMax, channels: map[uint16]*channel{}}
 	})
 }
@@ -31,6 +33,8 @@ type connection struct {
 	// unconfirmed lists the channels that have published in this run, and
 	// relieved those that may have come under their prefetch limit.
 	unconfirmed, relieved []*channel
+	// overdue lists the consumers that have timed out. It is guarded by conn.
+	overdue []*consumer
 	// deferred says that an answer may be waiting for the disk.
 	deferred bool
 
@@ -100,6 +104,9 @@ func (c *connection) handleWithoutChannel(frame amqp.Frame) error {
 		return transport.ErrGoodbye
 	case frame.Channel == 0 && c.method == c.expected:
 		return c.negotiate(method)
+	case frame.Channel == 0 && c.method == amqp.IDConnectionUpdateSecret && c.client != nil:
+		c.send(0, &amqp.ConnectionUpdateSecretOk{}) // a password does not expire
+		return nil
 	case frame.Channel == 0 || c.client == nil:
 		return amqp.Errorf(amqp.CommandInvalid, "unexpected '%v' on channel %d", c.method, frame.Channel)
 	case c.method == amqp.IDChannelOpen:
@@ -126,24 +133,30 @@ func (c *connection) EndRun() error {
 		return nil
 	}
 	c.confirm()
-	c.client.Flush()
+	if err := c.closeOverdue(); err != nil {
+		return err
+	}
 	for _, ch := range c.relieved {
 		ch.resumeStarved()
 	}
 	c.relieved = c.relieved[:0]
-	return c.client.AwaitCredit()
+	return c.conn.Pace(c.client, c.announceAlarm)
+}
+
+func (c *connection) announceAlarm(alarm *core.Alarm) {
+	switch {
+	case !c.blockedNotify:
+	case alarm != nil:
+		c.send(0, &amqp.ConnectionBlocked{Reason: alarm.Reason})
+	default:
+		c.send(0, &amqp.ConnectionUnblocked{})
+	}
 }
 
 // Closed implements transport.Handler.
 func (c *connection) Closed(cause error) {
 	if c.client != nil {
-		// No channel may be handed what another is about to requeue.
-		for _, ch := range c.channels {
-			ch.cancelConsumers()
-		}
-		for _, ch := range c.channels {
-			ch.settleAll(core.Requeue)
-		}
+		c.abandon(slices.Collect(maps.Values(c.channels))...)
 		c.client.Close()
 		if err := c.finishAnswers(); err != nil {
 			cause = err

@@ -2,8 +2,7 @@ package amqp
 
 import (
 	"crypto/rand"
-	"maps"
-	"slices"
+	"errors"
 
 	"github.com/warrenmq/warren/adapters/transport"
 	"github.com/warrenmq/warren/core"
@@ -16,6 +15,7 @@ type consumer struct {
 	channel *channel
 	tag     string
 	noAck   bool
+	queue   *core.Queue
 	core    *core.Consumer
 
 	// These are guarded by the connection.
@@ -23,6 +23,7 @@ type consumer struct {
 	// announced says that the client has heard of the consumer, and dropped that
 	// its queue has let it go.
 	announced, dropped bool
+	timeout            *core.AckTimeout
 }
 
 func (ch *channel) qos(m *amqp.BasicQos) error {
@@ -34,15 +35,16 @@ func (ch *channel) qos(m *amqp.BasicQos) error {
 		ch.relieved = append(ch.relieved, ch)
 	default:
 		ch.consumerPrefetch = int(m.PrefetchCount)
+		if ch.qosFollows {
+			for _, c := range ch.appendConsumers(nil) {
+				c.SetPrefetch(ch.consumerPrefetch)
+			}
+		}
 	}
 	return ch.reply(&amqp.BasicQosOk{})
 }
 
-func (ch *channel) consume(m *amqp.BasicConsume) error {
-	q, err := ch.findQueue(m.Queue)
-	if err != nil {
-		return err
-	}
+func (ch *channel) consume(m *amqp.BasicConsume) (err error) {
 	c := &consumer{channel: ch, tag: m.ConsumerTag, noAck: m.NoAck}
 	if c.tag == "" {
 		c.tag = "amq.ctag-" + rand.Text()[:22]
@@ -50,11 +52,18 @@ func (ch *channel) consume(m *amqp.BasicConsume) error {
 	if ch.findConsumer(c.tag) != nil {
 		return amqp.Errorf(amqp.NotAllowed, "attempt to reuse consumer tag '%s'", c.tag)
 	}
-	options := core.ConsumeOptions{Exclusive: m.Exclusive}
-	if !m.NoAck {
-		options.Prefetch = ch.consumerPrefetch
+	if m.Queue == replyTo {
+		c.queue, err = ch.declareReplies(c)
+	} else {
+		c.queue, err = ch.findQueue(m.Queue)
 	}
-	if c.core, err = ch.client.Consume(q, options, ch.conn.Sink(c)); err != nil {
+	if err != nil {
+		return err
+	}
+	options := core.ConsumeOptions{
+		Prefetch: ch.consumerPrefetch, AutoAck: m.NoAck, Exclusive: m.Exclusive, Arguments: decodeTable(nil, m.Arguments),
+	}
+	if c.core, err = ch.client.Consume(c.queue, options, ch.conn.Sink(c)); err != nil {
 		return err
 	}
 	err = ch.replyUnless(m.NoWait, &amqp.BasicConsumeOk{ConsumerTag: c.tag})
@@ -77,9 +86,15 @@ func (c *consumer) announce() {
 }
 
 // Cancelled implements transport.Subscriber.
-func (c *consumer) Cancelled(error) {
-	out := c.channel.conn.Lock()
-	defer c.channel.conn.Unlock()
+func (c *consumer) Cancelled(cause error) {
+	ch := c.channel
+	out := ch.conn.Lock()
+	defer ch.conn.Unlock()
+	if timeout, ok := errors.AsType[*core.AckTimeout](cause); ok {
+		c.timeout, ch.overdue = timeout, append(ch.overdue, c)
+		ch.conn.Wake()
+		return
+	}
 	c.dropped = true
 	c.reportDrop(out)
 }
@@ -139,18 +154,21 @@ func (ch *channel) cancel(m *amqp.BasicCancel) error {
 	if c := ch.findConsumer(m.ConsumerTag); c != nil {
 		ch.client.Cancel(c.core)
 		ch.conn.Guarded(func() { delete(ch.consumers, c.tag) })
+		if c == ch.replies {
+			ch.replies = nil
+		}
 	}
 	// Cancelling may have deleted a durable queue.
 	return ch.replyWhenSafe(nil, m.NoWait, &amqp.BasicCancelOk{ConsumerTag: m.ConsumerTag})
 }
 
-func (ch *channel) cancelConsumers() {
-	var consumers []*consumer
-	ch.conn.Guarded(func() { consumers = slices.Collect(maps.Values(ch.consumers)) })
-	for _, c := range consumers {
-		ch.client.Cancel(c.core)
-	}
-	ch.conn.Guarded(func() { ch.consumers, ch.starved = nil, nil })
+func (ch *channel) appendConsumers(consumers []*core.Consumer) []*core.Consumer {
+	ch.conn.Guarded(func() {
+		for _, c := range ch.consumers {
+			consumers = append(consumers, c.core)
+		}
+	})
+	return consumers
 }
 
 func (ch *channel) findConsumer(tag string) (c *consumer) {

@@ -22,21 +22,27 @@ const (
 const (
 	cancelNotifyCapability = "consumer_cancel_notify"
 	failureCloseCapability = "authentication_failure_close"
+	blockedCapability      = "connection.blocked"
 )
 
 var capabilities = []string{
-	"publisher_confirms", "basic.nack", cancelNotifyCapability, failureCloseCapability, "per_consumer_qos",
+	"publisher_confirms", "exchange_exchange_bindings", "basic.nack", cancelNotifyCapability, blockedCapability,
+	"consumer_priorities", failureCloseCapability, "per_consumer_qos", "direct_reply_to",
 }
 
 // handshake is what is agreed before a connection opens.
 type handshake struct {
 	// expected is the client's next method. It is zero before the protocol
 	// header and after connection.open.
-	expected     amqp.MethodID
-	user         *core.User
-	cancelNotify bool
-	channelMax   uint16
-	heartbeat    time.Duration
+	expected                    amqp.MethodID
+	user                        *core.User
+	cancelNotify, blockedNotify bool
+	// qosFollows makes a per-consumer basic.qos reach running consumers too. Celery
+	// raises its prefetch so for each task that it holds back, and only for a
+	// server called RabbitMQ does it know to ask for a limit on the channel instead.
+	qosFollows bool
+	channelMax uint16
+	heartbeat  time.Duration
 }
 
 // greet answers the protocol header.
@@ -55,7 +61,7 @@ func (c *connection) greet(data []byte) (used int, err error) {
 	}
 	c.expected = amqp.IDConnectionStartOk
 	c.send(0, &amqp.ConnectionStart{
-		VersionMinor: 9, Mechanisms: "PLAIN AMQPLAIN", Locales: "en_US",
+		VersionMinor: 9, Mechanisms: "AMQPLAIN ANONYMOUS PLAIN", Locales: "en_US",
 		ServerProperties: amqp.Table{}.AppendTable("capabilities", offered).AppendString("platform", runtime.Version()).
 			AppendString("product", "Warren").AppendString("version", c.env.Version),
 	})
@@ -84,6 +90,8 @@ func (c *connection) logIn(m *amqp.ConnectionStartOk) error {
 		user, _ := amqp.Table(m.Response).Get("LOGIN")
 		password, _ := amqp.Table(m.Response).Get("PASSWORD")
 		login.User, login.Password = string(user.Value), string(password.Value)
+	case "ANONYMOUS":
+		login.Anonymous = true
 	default:
 		return amqp.Errorf(amqp.CommandInvalid, "unknown authentication mechanism '%s'", m.Mechanism)
 	}
@@ -95,7 +103,9 @@ func (c *connection) logIn(m *amqp.ConnectionStartOk) error {
 		}
 		return &amqp.Error{Code: amqp.AccessRefused, Text: text}
 	}
-	c.cancelNotify = hasCapability(m, cancelNotifyCapability)
+	c.cancelNotify, c.blockedNotify = hasCapability(m, cancelNotifyCapability), hasCapability(m, blockedCapability)
+	product, _ := m.ClientProperties.Get("product")
+	c.qosFollows = string(product.Value) == "py-amqp"
 	c.expected = amqp.IDConnectionTuneOk
 	c.send(0, &amqp.ConnectionTune{ChannelMax: channelMax, FrameMax: frameMax, Heartbeat: heartbeatSeconds})
 	return nil

@@ -1,6 +1,8 @@
 package amqp
 
 import (
+	"cmp"
+
 	"github.com/warrenmq/warren/core/message"
 	"github.com/warrenmq/warren/internal/alias"
 	"github.com/warrenmq/warren/protocols/amqp"
@@ -14,11 +16,6 @@ type publishing struct {
 	exchange, key []byte
 	mandatory     bool
 	builder       message.Builder
-
-	confirming bool
-	// Publishes are numbered from confirm.select on. Those up to promised have a
-	// confirm that is sent or waiting for the disk.
-	published, promised uint64
 }
 
 func (p *publishing) expectedFrame() amqp.FrameType {
@@ -50,6 +47,11 @@ func (ch *channel) contentHeader(payload []byte) error {
 	if err := ch.env.CheckSize(size); err != nil {
 		return err
 	}
+	if wire := &ch.decoder.wire; wire.Has(amqp.FlagHeaders | amqp.FlagReplyTo) {
+		if err := cmp.Or(checkCopyHeaders(wire.Headers), ch.directReplies(wire)); err != nil {
+			return err
+		}
+	}
 	envelope := message.Envelope{Exchange: ch.exchange, Key: ch.key}
 	ch.decoder.decode(&envelope)
 	ch.builder.Begin(&envelope, int(size))
@@ -69,18 +71,26 @@ func (ch *channel) contentBody(piece []byte) error {
 		return nil
 	}
 	ch.awaiting = 0
-	queues, err := ch.client.Publish(m)
+	if ch.tx != nil {
+		return ch.publishAtCommit(m)
+	}
+	queues, err := ch.client.Publish(m, ch.nextRef())
 	if err != nil {
 		return err
 	}
 	if queues == 0 && ch.mandatory {
 		ch.giveBack(m)
 	}
-	if ch.confirming {
-		if ch.published == ch.promised {
-			ch.unconfirmed = append(ch.unconfirmed, ch)
+	ch.countPublish()
+	return nil
+}
+
+// checkCopyHeaders refuses a CC or BCC that would silently route nowhere.
+func checkCopyHeaders(headers amqp.Table) error {
+	for f := range headers.All() {
+		if (f.Name == "CC" || f.Name == "BCC") && f.Type != amqp.TypeArray {
+			return amqp.Errorf(amqp.PreconditionFailed, "invalid message: the header %s must be an array of routing keys", f.Name)
 		}
-		ch.published++
 	}
 	return nil
 }
@@ -93,16 +103,4 @@ func (ch *channel) giveBack(m *message.Message) {
 		Exchange: alias.String(m.Exchange()), RoutingKey: alias.String(m.Key()),
 	})
 	ch.appendContent(out, m)
-}
-
-// confirm promises each channel one basic.ack for all that it has published.
-func (c *connection) confirm() {
-	for _, ch := range c.unconfirmed {
-		ack := amqp.BasicAck{DeliveryTag: ch.published, Multiple: ch.published > ch.promised+1}
-		ch.promised = ch.published
-		c.client.WhenSafe(func() {
-			c.conn.Write(func(dst []byte) []byte { return ack.Append(dst, ch.number) })
-		})
-	}
-	c.unconfirmed = c.unconfirmed[:0]
 }

@@ -22,7 +22,24 @@ func (ch *channel) deleteExchange(m *amqp.ExchangeDelete) error {
 	return ch.replyWhenSafe(ch.client.DeleteExchange(m.Exchange, m.IfUnused), m.NoWait, &amqp.ExchangeDeleteOk{})
 }
 
+func bindingSpec(exchange, key string, arguments amqp.Table) core.BindingSpec {
+	return core.BindingSpec{Exchange: exchange, Key: key, Arguments: decodeTable(nil, arguments)}
+}
+
+func (ch *channel) bindExchange(m *amqp.ExchangeBind) error {
+	err := ch.client.BindExchange(m.Destination, bindingSpec(m.Source, m.RoutingKey, m.Arguments))
+	return ch.replyWhenSafe(err, m.NoWait, &amqp.ExchangeBindOk{})
+}
+
+func (ch *channel) unbindExchange(m *amqp.ExchangeUnbind) error {
+	err := ch.client.UnbindExchange(m.Destination, bindingSpec(m.Source, m.RoutingKey, m.Arguments))
+	return ch.replyWhenSafe(err, m.NoWait, &amqp.ExchangeUnbindOk{})
+}
+
 func (ch *channel) declareQueue(m *amqp.QueueDeclare) error {
+	if isReplyQueue(m.Queue) {
+		return ch.replyWhenSafe(ch.checkReplyQueue(m.Queue), m.NoWait, &amqp.QueueDeclareOk{Queue: m.Queue, ConsumerCount: 1})
+	}
 	var q *core.Queue
 	var err error
 	if m.Passive {
@@ -71,7 +88,7 @@ func (ch *channel) changeBinding(change func(string, core.BindingSpec) error, qu
 	if queue == "" && key == "" {
 		key = name
 	}
-	return change(name, core.BindingSpec{Exchange: exchange, Key: key, Arguments: decodeTable(nil, arguments)})
+	return change(name, bindingSpec(exchange, key, arguments))
 }
 
 func (ch *channel) bind(m *amqp.QueueBind) error {

@@ -33,6 +33,7 @@ var statuses = map[core.Reason]int{
 	core.Forbidden:   http.StatusForbidden,
 	core.Locked:      http.StatusLocked,
 	core.Conflict:    http.StatusBadRequest,
+	core.Full:        http.StatusTooManyRequests,
 	core.Unavailable: http.StatusServiceUnavailable,
 }
 

@@ -1,9 +1,12 @@
 package http
 
 import (
+	"bufio"
 	"encoding/base64"
 	"encoding/json"
+	"io"
 	"math"
+	"slices"
 	"unicode/utf8"
 
 	"github.com/warrenmq/warren/core"
@@ -32,7 +35,7 @@ func encodeMessage(d core.Delivery, receipt string) messageJSON {
 		Body: alias.String(m.Body()), Encoding: "utf8", Receipt: receipt, Redelivered: d.Redelivered, Persistent: m.Persistent(),
 		Exchange: alias.String(m.Exchange()), RoutingKey: alias.String(m.Key()),
 	}
-	if !utf8.Valid(m.Body()) {
+	if !isText(m.Body()) {
 		encoded.Body, encoded.Encoding = base64.StdEncoding.EncodeToString(m.Body()), "base64"
 	}
 	if encoded.Exchange == core.TopicExchange {
@@ -53,6 +56,29 @@ func encodeMessage(d core.Delivery, receipt string) messageJSON {
 		}
 	}
 	return encoded
+}
+
+// isText rules out control characters, which would take six bytes each in JSON.
+func isText(body []byte) bool {
+	return utf8.Valid(body) && !slices.ContainsFunc(body, func(c byte) bool { return c < ' ' && c != '\t' && c != '\r' && c != '\n' })
+}
+
+// writeMessages encodes one message at a time, and so holds only one's text.
+func writeMessages(w io.Writer, deliveries []core.Delivery, l *lease) error {
+	out := bufio.NewWriterSize(w, 16<<10) // it keeps the first error for Flush
+	encoder := json.NewEncoder(out)
+	encoder.SetEscapeHTML(false)
+	_, _ = out.WriteString(`{"messages":[`)
+	for i, d := range deliveries {
+		if i > 0 {
+			_ = out.WriteByte(',')
+		}
+		if err := encoder.Encode(encodeMessage(d, l.receipt(i))); err != nil {
+			return err
+		}
+	}
+	_, _ = out.WriteString("]}\n")
+	return out.Flush()
 }
 
 func encodeField(f message.Field) any {

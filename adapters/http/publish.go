@@ -10,6 +10,7 @@ import (
 
 	"github.com/warrenmq/warren/core"
 	"github.com/warrenmq/warren/core/message"
+	"github.com/warrenmq/warren/internal/alias"
 )
 
 const topicsPath = "/v1/topics/"
@@ -24,21 +25,27 @@ func (s *Server) publishToQueue(r *request) error {
 	if len(name) > core.MaxNameSize {
 		return refusal(http.StatusBadRequest, "the queue name is %d bytes long, and the limit is %d", len(name), core.MaxNameSize)
 	}
-	return s.publish(r, message.Envelope{Key: []byte(name)}, func(m *message.Message) (int, error) { return 1, r.client.Send(m) })
+	return s.publish(r, message.Envelope{Key: []byte(name)}, func(m *message.Message, ref uint64) (int, error) {
+		return 1, r.client.Send(m, ref)
+	})
 }
 
 func (s *Server) publishToTopic(r *request) error {
 	topic := []byte(strings.TrimPrefix(r.Request().URL.Path, topicsPath))
 	if !message.IsTopic(topic) {
 		return refusal(http.StatusBadRequest,
-			"%.300q is not a topic: it must be 1 to %d bytes of UTF-8, without +, # or NUL", topic, message.MaxKeySize)
+			"%.300q is not a topic: it must be 1 to %d bytes of UTF-8, without +, # or control characters", topic, message.MaxKeySize)
 	}
-	return s.publish(r, message.Envelope{Exchange: []byte(core.TopicExchange), Key: topic, KeyIsTopic: true}, r.client.Publish)
+	return s.publish(r, message.Envelope{Exchange: alias.Bytes(core.TopicExchange), Key: topic, KeyIsTopic: true}, r.client.Publish)
 }
 
-func (s *Server) publish(r *request, envelope message.Envelope, publish func(*message.Message) (int, error)) (err error) {
+func (s *Server) publish(r *request, envelope message.Envelope, publish func(*message.Message, uint64) (int, error)) (err error) {
 	if envelope.Persistent, err = r.flag("persistent", true); err != nil {
 		return err
+	}
+	if alarm := s.env.Broker.Alarm(); alarm != nil {
+		r.Response().Header().Set(echo.HeaderRetryAfter, "5")
+		return refusal(http.StatusServiceUnavailable, "the broker takes no messages for now: %s", alarm.Reason)
 	}
 	for property, header := range map[message.Property]string{
 		message.ContentType: echo.HeaderContentType, message.ContentEncoding: echo.HeaderContentEncoding,
@@ -51,9 +58,12 @@ func (s *Server) publish(r *request, envelope message.Envelope, publish func(*me
 	if err != nil {
 		return err
 	}
-	routed, err := publish(message.New(&envelope, body))
+	routed, err := publish(message.New(&envelope, body), 1)
 	if err != nil {
 		return err
+	}
+	if len(r.client.Refused()) > 0 {
+		return core.ErrFull
 	}
 	if err := r.client.Sync(); err != nil {
 		return err

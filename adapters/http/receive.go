@@ -7,6 +7,8 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/labstack/echo/v4"
+
 	"github.com/warrenmq/warren/core"
 )
 
@@ -18,10 +20,6 @@ const (
 	// maxAckSize has room for some 30,000 receipts.
 	maxAckSize = 1 << 20
 )
-
-type received struct {
-	Messages []messageJSON `json:"messages"`
-}
 
 func (s *Server) receive(r *request) error {
 	limit, limitErr := r.count("max", 1, maxMessages)
@@ -44,23 +42,21 @@ func (s *Server) receive(r *request) error {
 	if err != nil {
 		return err
 	}
-	answer := received{make([]messageJSON, 0, len(deliveries))}
-	if len(deliveries) == 0 {
-		return r.JSON(http.StatusOK, answer)
+	var l *lease
+	if len(deliveries) > 0 {
+		if l = s.leases.grant(r.holder(), deliveries, term); r.Request().Context().Err() != nil {
+			s.leases.expire(l) // the client has gone, or the broker is stopping
+			deliveries = nil
+		}
 	}
-	l := s.leases.grant(r.holder(), deliveries, term)
-	if r.Request().Context().Err() != nil {
-		s.leases.expire(l) // the client has gone, or the broker is stopping
-		return r.JSON(http.StatusOK, answer)
-	}
-	for i, d := range deliveries {
-		answer.Messages = append(answer.Messages, encodeMessage(d, l.receipt(i)))
-	}
-	if err := r.JSON(http.StatusOK, answer); err != nil {
+	// An answer is of no use after its lease, and must not hold its messages for ever.
+	_ = http.NewResponseController(r.Response().Writer).SetWriteDeadline(time.Now().Add(min(max(term, minTransfer), maxTransfer)))
+	r.Response().Header().Set(echo.HeaderContentType, echo.MIMEApplicationJSON)
+	r.Response().Header().Set(echo.HeaderXContentTypeOptions, "nosniff")
+	if err = writeMessages(r.Response(), deliveries, l); err != nil && l != nil {
 		s.leases.expire(l)
-		return err
 	}
-	return nil
+	return err
 }
 
 type acknowledged struct {

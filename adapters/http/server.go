@@ -17,6 +17,10 @@ import (
 
 const (
 	idleTimeout = 2 * time.Minute
+	// A request's body has maxTransfer to arrive. An answer has its lease to leave,
+	// within these bounds.
+	minTransfer = 5 * time.Second
+	maxTransfer = 5 * time.Minute
 	// stopTimeout is how long requests in progress have to finish at a stop.
 	stopTimeout = 3 * time.Second
 )
@@ -50,6 +54,8 @@ func NewServer(env *transport.Env) *Server {
 	s.http = &http.Server{
 		Handler:           router,
 		ReadHeaderTimeout: transport.HandshakeTimeout,
+		ReadTimeout:       maxTransfer,
+		WriteTimeout:      maxTransfer + maxWait,
 		IdleTimeout:       idleTimeout,
 		MaxHeaderBytes:    128 << 10,
 		BaseContext:       func(net.Listener) context.Context { return requests },

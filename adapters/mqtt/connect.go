@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/warrenmq/warren/core"
+	"github.com/warrenmq/warren/core/message"
 	"github.com/warrenmq/warren/protocols/mqtt"
 )
 
@@ -25,6 +26,12 @@ func (c *connection) connect(frame mqtt.Frame) error {
 	case packet.ClientID == "":
 		packet.ClientID = rand.Text()
 	}
+	var will *message.Message
+	if packet.Will != nil {
+		if will, err = c.newMessage([]byte(packet.Will.Topic), packet.Will.Payload, packet.Will.QoS); err != nil {
+			return err
+		}
+	}
 	if c.client, err = c.logIn(&packet); err != nil {
 		return c.refuse(mqtt.RefusedCredentials, err)
 	}
@@ -37,9 +44,7 @@ func (c *connection) connect(frame mqtt.Frame) error {
 	if err != nil {
 		return c.refuse(mqtt.RefusedServerUnavailable, err)
 	}
-	if will := packet.Will; will != nil {
-		c.will = newMessage([]byte(will.Topic), will.Payload, will.QoS)
-	}
+	c.will = will
 	c.conn.Established(time.Duration(packet.KeepAlive) * time.Second * 3 / 2) // [MQTT-3.1.2-24]
 	c.conn.Write(mqtt.Connack{SessionPresent: present}.Append)
 	c.resume()

@@ -9,13 +9,14 @@ import (
 	"github.com/warrenmq/warren/adapters/transport"
 	"github.com/warrenmq/warren/core"
 	"github.com/warrenmq/warren/core/message"
+	"github.com/warrenmq/warren/internal/alias"
 	"github.com/warrenmq/warren/protocols/mqtt"
 )
 
 // NewServer returns a server for MQTT.
 func NewServer(env *transport.Env) *transport.Server {
 	online := &registry{holders: map[identity]*connection{}}
-	return transport.NewServer(env.Log, func(conn *transport.Conn) transport.Handler {
+	return transport.NewServer(env, func(conn *transport.Conn) transport.Handler {
 		return &connection{env: env, conn: conn, registry: online}
 	})
 }
@@ -93,10 +94,15 @@ func (c *connection) publish(frame mqtt.Frame) error {
 	if p.QoS == 2 {
 		return errQoS2
 	}
-	if err := c.env.CheckSize(uint64(len(p.Payload))); err != nil {
+	m, err := c.newMessage(p.Topic, p.Payload, p.QoS)
+	if err != nil {
 		return err
 	}
-	if _, err := c.client.Publish(newMessage(p.Topic, p.Payload, p.QoS)); err != nil {
+	var ref uint64
+	if p.QoS == 1 {
+		ref = c.answers.Ref()
+	}
+	if _, err := c.client.Publish(m, ref); err != nil {
 		return err
 	}
 	if p.QoS == 1 {
@@ -105,17 +111,21 @@ func (c *connection) publish(frame mqtt.Frame) error {
 	return nil
 }
 
-var (
-	topicExchange = []byte(core.TopicExchange)
-	transient     = message.Properties{}.Append(message.DeliveryMode, []byte{1})
-)
+var transient = message.Properties{}.Append(message.DeliveryMode, []byte{1})
 
-func newMessage(topic, payload []byte, qos byte) *message.Message {
-	envelope := message.Envelope{Exchange: topicExchange, Key: topic, KeyIsTopic: true, Persistent: qos > 0}
+func (c *connection) newMessage(topic, payload []byte, qos byte) (*message.Message, error) {
+	// The codec has refused what MQTT forbids; this is what it advises against (1.5.3).
+	if !message.IsTopic(topic) {
+		return nil, fmt.Errorf("the topic %.80q holds a control character or a non-character", topic)
+	}
+	if err := c.env.CheckSize(uint64(len(payload))); err != nil {
+		return nil, err
+	}
+	envelope := message.Envelope{Exchange: alias.Bytes(core.TopicExchange), Key: topic, KeyIsTopic: true, Persistent: qos > 0}
 	if qos == 0 {
 		envelope.Properties = transient
 	}
-	return message.New(&envelope, payload)
+	return message.New(&envelope, payload), nil
 }
 
 // EndRun implements transport.Handler.
@@ -123,10 +133,11 @@ func (c *connection) EndRun() error {
 	if c.client == nil {
 		return nil
 	}
-	c.answers.SendWhenSafe(c.client, c.conn)
-	c.client.Flush()
+	if err := c.answers.SendWhenSafe(c.client, c.conn); err != nil {
+		return err
+	}
 	c.resumeIfBlocked()
-	return c.client.AwaitCredit()
+	return c.conn.Pace(c.client, nil)
 }
 
 // Closed implements transport.Handler.
@@ -134,15 +145,15 @@ func (c *connection) Closed(error) {
 	if c.client == nil {
 		return
 	}
-	c.answers.SendWhenSafe(c.client, c.conn)
+	// MQTT 3.1.1 has no way to report a failure but closing.
+	_ = c.answers.SendWhenSafe(c.client, c.conn)
 	c.stopDelivery()
 	c.client.Close()
 	if c.will != nil {
-		if _, err := c.client.Publish(c.will); err != nil {
+		if _, err := c.client.Publish(c.will, 0); err != nil {
 			c.conn.Log().Error("cannot publish a will", "error", err)
 		}
 	}
-	// MQTT 3.1.1 has no way to report a failure but closing.
 	_ = c.client.Sync()
 	c.registry.release(c)
 }

@@ -2,7 +2,6 @@ package mqtt
 
 import (
 	"crypto/sha256"
-	"errors"
 	"fmt"
 
 	"github.com/warrenmq/warren/adapters/transport"
@@ -55,7 +54,7 @@ func (c *connection) queueName() string {
 func (c *connection) openSession(clean bool) (present bool, err error) {
 	c.session.filters = topic.New[subscription](topic.MQTT)
 	_, err = c.client.Queue(c.queueName())
-	if refusal, ok := errors.AsType[*core.Error](err); ok && refusal.Reason != core.NotFound {
+	if err != nil && !core.IsNotFound(err) {
 		return false, err
 	}
 	present = err == nil
@@ -139,10 +138,11 @@ func (c *connection) subscribe(frame mqtt.Frame) error {
 			return err
 		}
 	}
-	c.answers, err = mqtt.Suback{ID: packet.ID, Codes: granted}.Append(c.answers)
+	if c.answers, err = (mqtt.Suback{ID: packet.ID, Codes: granted}).Append(c.answers); err != nil {
+		return err
+	}
 	// Not left to the end of the run, or the run's own messages would overtake it.
-	c.answers.SendWhenSafe(c.client, c.conn)
-	return err
+	return c.answers.SendWhenSafe(c.client, c.conn)
 }
 
 func (c *connection) unsubscribe(frame mqtt.Frame) error {

@@ -2,6 +2,7 @@
 package stomp
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -20,7 +21,7 @@ const (
 
 // NewServer returns a server for STOMP.
 func NewServer(env *transport.Env) *transport.Server {
-	return transport.NewServer(env.Log, func(conn *transport.Conn) transport.Handler {
+	return transport.NewServer(env, func(conn *transport.Conn) transport.Handler {
 		c := &connection{env: env, conn: conn}
 		// Bodies are not worth a large buffer until the client has logged in.
 		c.parser = stomp.Parser{Version: stomp.V12, Limits: stomp.Limits{HeaderBytes: maxHeadSize, Headers: maxHeaders, BodyBytes: maxHeadSize}}
@@ -131,8 +132,7 @@ func (c *connection) promiseReceipt(f *stomp.Frame) (promised bool) {
 
 // finishReceipts returns once every receipt has been sent.
 func (c *connection) finishReceipts() error {
-	c.receipts.SendWhenSafe(c.client, c.conn)
-	return c.client.Sync()
+	return cmp.Or(c.receipts.SendWhenSafe(c.client, c.conn), c.client.Sync())
 }
 
 // EndRun implements transport.Handler.
@@ -140,8 +140,10 @@ func (c *connection) EndRun() error {
 	if c.client == nil {
 		return nil
 	}
-	c.receipts.SendWhenSafe(c.client, c.conn)
-	return c.client.AwaitCredit()
+	if err := c.receipts.SendWhenSafe(c.client, c.conn); err != nil {
+		return err
+	}
+	return c.conn.Pace(c.client, nil)
 }
 
 // Closed implements transport.Handler.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/warrenmq/warren/core"
 	"github.com/warrenmq/warren/core/message"
+	"github.com/warrenmq/warren/internal/alias"
 	"github.com/warrenmq/warren/protocols/stomp"
 )
 
@@ -30,8 +31,6 @@ func propertyNamed(header []byte) (property message.Property, found bool) {
 	return 0, false
 }
 
-var topicExchange = []byte(core.TopicExchange)
-
 func (c *connection) send(f *stomp.Frame) error {
 	text, err := requireHeader(f, "destination")
 	if err != nil {
@@ -45,13 +44,17 @@ func (c *connection) send(f *stomp.Frame) error {
 	if err := c.decoder.decode(f.Headers, &envelope); err != nil {
 		return err
 	}
+	var ref uint64
+	if _, wanted := f.Header("receipt"); wanted {
+		ref = c.receipts.Ref()
+	}
 	switch {
 	case to.topic:
-		envelope.Exchange = topicExchange
+		envelope.Exchange = alias.Bytes(core.TopicExchange)
 	case !to.reply:
-		return c.client.Send(message.New(&envelope, f.Body))
+		return c.client.Send(message.New(&envelope, f.Body), ref)
 	}
-	_, err = c.client.Publish(message.New(&envelope, f.Body))
+	_, err = c.client.Publish(message.New(&envelope, f.Body), ref)
 	return err
 }
 

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
+	"strings"
 
 	"github.com/warrenmq/warren/adapters/transport"
 	"github.com/warrenmq/warren/core"
@@ -92,10 +93,9 @@ func parseSubscribe(f *stomp.Frame) (mode ackMode, options core.ConsumeOptions, 
 		if err != nil {
 			return mode, options, fmt.Errorf("the 'prefetch-count' header must be a whole number, not %.32q", text)
 		}
-		if mode != ackAuto {
-			options.Prefetch = int(prefetch)
-		}
+		options.Prefetch = int(prefetch)
 	}
+	options.AutoAck, options.Arguments = mode == ackAuto, argumentsOf(f)
 	return mode, options, nil
 }
 
@@ -112,12 +112,7 @@ func (c *connection) queueFor(f *stomp.Frame) (*core.Queue, error) {
 	if from.reply {
 		return nil, fmt.Errorf("%s is only for sending", replyPrefix)
 	}
-	var arguments message.Table
-	for _, h := range f.Headers {
-		if bytes.HasPrefix(h.Name, []byte("x-")) {
-			arguments = arguments.Append(message.Field{Name: h.Name, Kind: message.String, Value: h.Value})
-		}
-	}
+	arguments := argumentsOf(f)
 	if !from.topic {
 		return c.client.EnsureQueue(core.QueueSpec{Name: string(from.name), Durable: true, Arguments: arguments})
 	}
@@ -131,6 +126,25 @@ func (c *connection) queueFor(f *stomp.Frame) (*core.Queue, error) {
 		return nil, err
 	}
 	return q, c.client.Bind(q.Name(), core.BindingSpec{Exchange: core.TopicExchange, Key: string(from.name)})
+}
+
+// argumentsOf gives the headers that start with "x-" the types that their text
+// suggests, apart from those that hold a name.
+func argumentsOf(f *stomp.Frame) (arguments message.Table) {
+	for _, h := range f.Headers {
+		name, value := string(h.Name), string(h.Value)
+		number, notNumber := strconv.ParseInt(value, 10, 64)
+		switch isName := strings.HasPrefix(name, "x-dead-letter-"); {
+		case !strings.HasPrefix(name, "x-"):
+		case !isName && notNumber == nil:
+			arguments = arguments.AppendInt(name, number)
+		case !isName && (value == "true" || value == "false"):
+			arguments = arguments.AppendBool(name, value == "true")
+		default:
+			arguments = arguments.AppendString(name, value)
+		}
+	}
+	return arguments
 }
 
 func headerIs(f *stomp.Frame, name, value string) bool {
@@ -163,9 +177,11 @@ func (s *subscription) forgetIfDone() {
 }
 
 func (c *connection) endSubscriptions() {
+	var consumers []*core.Consumer
 	for _, s := range c.subscriptions {
-		c.client.Cancel(s.consumer)
+		consumers = append(consumers, s.consumer)
 	}
+	c.client.Cancel(consumers...)
 	for _, s := range c.numbered {
 		s.unacked.SettleAll(c.client, core.Requeue)
 	}

@@ -1,7 +1,9 @@
 package transport
 
 import (
+	"context"
 	"errors"
+	"fmt"
 	"io"
 	"log/slog"
 	"net"
@@ -11,6 +13,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/warrenmq/warren/core"
 	"github.com/warrenmq/warren/internal/ordered"
 )
 
@@ -48,10 +51,13 @@ type Handler interface {
 // and no buffer; a goroutine that writes exists only while there is output.
 type Conn struct {
 	socket      *net.TCPConn
-	log         *slog.Logger
+	env         *Env
 	in          input
 	readTimeout time.Duration
 	interrupted atomic.Pointer[error]
+	// writes counts the pieces of output that the client has taken.
+	writes atomic.Uint64
+	woken  atomic.Bool
 
 	// mu guards the output, and whatever a handler shares with its Subscribers.
 	mu       sync.Mutex
@@ -65,12 +71,13 @@ type Conn struct {
 	// broken says that nothing more can be sent.
 	broken bool
 	// stalled holds the sinks that found the output full.
-	stalled   ordered.Deque[*sink]
-	heartbeat *time.Timer
+	stalled      ordered.Deque[*sink]
+	stalledAlive int
+	heartbeat    *time.Timer
 }
 
-func newConn(socket *net.TCPConn, log *slog.Logger) *Conn {
-	c := &Conn{socket: socket, log: log}
+func newConn(socket *net.TCPConn, env *Env) *Conn {
+	c := &Conn{socket: socket, env: env}
 	c.progress.L = &c.mu
 	// This and the other deadline calls fail only on a closed socket.
 	_ = socket.SetReadDeadline(time.Now().Add(HandshakeTimeout))
@@ -81,7 +88,7 @@ func newConn(socket *net.TCPConn, log *slog.Logger) *Conn {
 func (c *Conn) Loopback() bool { return IsLoopback(c.socket.RemoteAddr().String()) }
 
 // Log returns a logger that names the client.
-func (c *Conn) Log() *slog.Logger { return c.log.With("client", c.socket.RemoteAddr().String()) }
+func (c *Conn) Log() *slog.Logger { return c.env.Log.With("client", c.socket.RemoteAddr().String()) }
 
 // Established ends the handshake. From now on the client may be silent for
 // readTimeout, or for ever if that is zero.
@@ -110,10 +117,50 @@ func (c *Conn) SendHeartbeats(interval time.Duration, frame []byte) {
 // It must not be called with the connection locked.
 func (c *Conn) Interrupt(cause error) {
 	c.interrupted.CompareAndSwap(nil, &cause)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.Wake()
+	c.progress.Broadcast()
+}
+
+// Wake has EndRun called soon, on an established connection, without waiting for
+// input. Any goroutine may call it, with the connection locked.
+func (c *Conn) Wake() {
+	c.woken.Store(true)
 	_ = c.socket.SetReadDeadline(time.Unix(1, 0))
+}
+
+func (c *Conn) broadcast() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.progress.Broadcast()
+}
+
+// Pace ends a run. It blocks while the client is out of credit, or has published
+// during an alarm. If announce is not nil, it hears of the alarm and then of nil.
+func (c *Conn) Pace(client *core.Client, announce func(*core.Alarm)) error {
+	err := client.AwaitCredit()
+	alarm := client.Blocked()
+	if alarm == nil || err != nil {
+		return err
+	}
+	if announce != nil {
+		announce(alarm)
+	}
+	defer context.AfterFunc(alarm.Lifted, c.broadcast)()
+	c.mu.Lock()
+	// A heartbeat that cannot be sent is the only sign of a client that has gone.
+	for alarm.Lifted.Err() == nil && c.interrupted.Load() == nil && !c.broken {
+		c.progress.Wait()
+	}
+	c.mu.Unlock()
+	if alarm.Lifted.Err() == nil {
+		return fmt.Errorf("gone while blocked: %s", alarm.Reason)
+	}
+	if announce != nil {
+		announce(nil)
+	}
+	return nil
 }
 
 func (c *Conn) run(h Handler) {
@@ -127,7 +174,7 @@ func (c *Conn) run(h Handler) {
 	h.Closed(cause)
 	hungUp := errors.Is(cause, io.EOF) || errors.Is(cause, syscall.ECONNRESET)
 	if hungUp || errors.Is(cause, ErrGoodbye) || errors.Is(cause, ErrShutdown) {
-		c.log.Debug("connection closed", "client", c.socket.RemoteAddr(), "cause", cause)
+		c.env.Log.Debug("connection closed", "client", c.socket.RemoteAddr(), "cause", cause)
 	} else {
 		c.Log().Warn("closing a connection", "cause", cause)
 	}
@@ -146,12 +193,20 @@ func (c *Conn) readLoop(h Handler) error {
 		if c.readTimeout > 0 {
 			_ = c.socket.SetReadDeadline(time.Now().Add(c.readTimeout))
 		}
-		// Checked after the deadline is set, which could undo an Interrupt's.
+		// Checked after the deadline is set, which could undo that of a Wake.
 		if cause := c.interrupted.Load(); cause != nil {
 			return *cause
 		}
-		if err = raw.Read(read); err == nil {
+		if c.woken.Load() {
+			c.Guarded(func() {
+				_ = c.socket.SetReadDeadline(time.Time{})
+				c.woken.Store(false)
+			})
+			err = h.EndRun()
+		} else if err = raw.Read(read); err == nil {
 			err = c.handle(h)
+		} else if c.woken.Load() && errors.Is(err, os.ErrDeadlineExceeded) {
+			err = nil
 		}
 	}
 	return err

@@ -2,8 +2,10 @@ package transport
 
 import (
 	"net"
+	"sync/atomic"
 
 	"github.com/warrenmq/warren/core"
+	"github.com/warrenmq/warren/core/message"
 	"github.com/warrenmq/warren/internal/ordered"
 	"github.com/warrenmq/warren/internal/pool"
 )
@@ -17,6 +19,8 @@ const (
 	replyLimit = 4 << 20
 	// Bodies of borrowSize or more go out by writev, without a copy.
 	borrowSize = 16 << 10
+	// writePiece bounds a write, so that a slow client can be told from a dead one.
+	writePiece = 2 << 20
 	// frameRoom is the space that is kept free for the frames around a body.
 	frameRoom = 1 << 10
 )
@@ -29,6 +33,8 @@ type Output struct {
 	borrowed      []borrowed
 	borrowedBytes int
 	replyBytes    int
+	// consumed counts the messages that no queue has any more.
+	consumed int
 	// unwritten are the holds that are settled by the write itself.
 	unwritten ordered.Deque[core.Settlement]
 }
@@ -37,6 +43,8 @@ type Output struct {
 type borrowed struct {
 	at   int
 	body []byte
+	// owner keeps the message alive, so that other queues that read it share it.
+	owner *message.Message
 }
 
 func (o *Output) size() int { return len(o.Bytes) + o.borrowedBytes }
@@ -48,7 +56,7 @@ func (o *Output) AppendBody(body []byte) {
 		o.Bytes = append(o.Bytes, body...)
 		return
 	}
-	o.borrowed = append(o.borrowed, borrowed{len(o.Bytes), body})
+	o.borrowed = append(o.borrowed, borrowed{at: len(o.Bytes), body: body})
 	o.borrowedBytes += len(body)
 }
 
@@ -67,18 +75,31 @@ func (o *Output) AckWhenWritten(hold core.Hold) {
 
 func (o *Output) empty() bool { return o.size() == 0 && o.unwritten.Len() == 0 }
 
-func (o *Output) writeTo(socket net.Conn) error {
-	if len(o.borrowed) == 0 {
+// writeTo counts each piece of at most writePiece bytes in writes.
+func (o *Output) writeTo(socket net.Conn, writes *atomic.Uint64) error {
+	if len(o.borrowed) == 0 && len(o.Bytes) <= writePiece {
 		_, err := socket.Write(o.Bytes)
+		writes.Add(1)
 		return err
 	}
-	buffers, from := make(net.Buffers, 0, 2*len(o.borrowed)+1), 0
+	parts, from := make([][]byte, 0, 2*len(o.borrowed)+1), 0
 	for _, b := range o.borrowed {
-		buffers, from = append(buffers, o.Bytes[from:b.at], b.body), b.at
+		parts, from = append(parts, o.Bytes[from:b.at], b.body), b.at
 	}
-	buffers = append(buffers, o.Bytes[from:])
-	_, err := buffers.WriteTo(socket)
-	return err
+	for parts = append(parts, o.Bytes[from:]); len(parts) > 0; writes.Add(1) {
+		piece := make(net.Buffers, 0, min(len(parts), 64))
+		for room := writePiece; room > 0 && len(parts) > 0; {
+			n := min(room, len(parts[0]))
+			piece, room = append(piece, parts[0][:n]), room-n
+			if parts[0] = parts[0][n:]; len(parts[0]) == 0 {
+				parts = parts[1:]
+			}
+		}
+		if _, err := piece.WriteTo(socket); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (o *Output) finish(written bool) {
@@ -94,89 +115,4 @@ func (o *Output) finish(written bool) {
 	}
 	core.Settle(settlements)
 	o.unwritten.Truncate(0)
-}
-
-// Lock returns the output, to append answers to until Unlock. While it is held
-// the core must not be called, other than Client.Settle.
-func (c *Conn) Lock() *Output {
-	c.mu.Lock()
-	c.prepare()
-	c.lockedAt = c.out.size()
-	return &c.out
-}
-
-// Unlock sends what was appended.
-func (c *Conn) Unlock() {
-	c.out.replyBytes += c.out.size() - c.lockedAt
-	c.send()
-}
-
-// Guarded runs use under the lock of Lock, for a handler that shares state with
-// its Subscribers and has nothing to write.
-func (c *Conn) Guarded(use func()) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	use()
-}
-
-// Write sends what appendTo appends.
-func (c *Conn) Write(appendTo func(dst []byte) []byte) {
-	out := c.Lock()
-	defer c.Unlock()
-	out.Bytes = appendTo(out.Bytes)
-}
-
-// AwaitReplies blocks while the client leaves too many answers unread.
-func (c *Conn) AwaitReplies() {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	for c.out.replyBytes >= replyLimit && c.interrupted.Load() == nil {
-		c.progress.Wait()
-	}
-}
-
-func (c *Conn) prepare() {
-	if c.out.Bytes == nil {
-		c.out.Bytes = pool.Bytes.Get(c.lastSize + frameRoom)
-	}
-}
-
-// send unlocks, and starts a writer if there is output and none is running.
-func (c *Conn) send() {
-	start := !c.writing && !c.out.empty()
-	if start {
-		c.writing = true
-	} else if !c.writing {
-		pool.Bytes.Put(c.out.Bytes)
-		c.out.Bytes = nil
-	}
-	c.mu.Unlock()
-	if start {
-		go c.writeLoop()
-	}
-}
-
-// writeLoop writes all that has gathered with one call, again and again. A failed
-// write does not end the connection: the reader may have input left to handle,
-// and will meet the failure itself.
-func (c *Conn) writeLoop() {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	for !c.out.empty() {
-		out, broken := c.out, c.broken
-		c.out, c.lastSize = Output{}, min(len(out.Bytes), deliveryLimit)
-		c.progress.Broadcast()
-		c.mu.Unlock()
-		if broken = broken || out.writeTo(c.socket) != nil; broken {
-			c.mu.Lock()
-			c.broken = true
-			c.mu.Unlock()
-		}
-		out.finish(!broken)
-		c.mu.Lock()
-		c.resumeStalled()
-	}
-	pool.Bytes.Put(c.out.Bytes)
-	c.out.Bytes, c.writing = nil, false
-	c.progress.Broadcast()
 }

@@ -72,7 +72,7 @@ func IsLoopback(address string) bool {
 
 // Server runs one protocol's connections.
 type Server struct {
-	log    *slog.Logger
+	env    *Env
 	accept func(*Conn) Handler
 
 	mu        sync.Mutex
@@ -83,8 +83,8 @@ type Server struct {
 }
 
 // NewServer returns a server that gives each connection a handler from accept.
-func NewServer(log *slog.Logger, accept func(*Conn) Handler) *Server {
-	return &Server{log: log, accept: accept, conns: map[*Conn]struct{}{}}
+func NewServer(env *Env, accept func(*Conn) Handler) *Server {
+	return &Server{env: env, accept: accept, conns: map[*Conn]struct{}{}}
 }
 
 // Serve accepts TCP connections in the background, until Stop.
@@ -101,7 +101,7 @@ func (s *Server) Serve(l net.Listener) {
 			case errors.Is(err, net.ErrClosed):
 				return
 			default:
-				s.log.Error("cannot accept a connection", "error", err)
+				s.env.Log.Error("cannot accept a connection", "error", err)
 				time.Sleep(acceptPause)
 			}
 		}
@@ -109,7 +109,7 @@ func (s *Server) Serve(l net.Listener) {
 }
 
 func (s *Server) start(socket *net.TCPConn) {
-	c := newConn(socket, s.log)
+	c := newConn(socket, s.env)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.conns[c] = struct{}{}

@@ -1,6 +1,10 @@
 package transport
 
-import "github.com/warrenmq/warren/core"
+import (
+	"slices"
+
+	"github.com/warrenmq/warren/core"
+)
 
 // Subscriber is a protocol's side of a consumer. It is called under a queue's
 // lock, from any goroutine, and must not block or call the core.
@@ -40,11 +44,17 @@ func (s *sink) Offer(d core.Delivery) core.Answer {
 		return core.Declined
 	}
 	out := &s.conn.out
+	borrowed := len(out.borrowed)
 	answer := s.Encode(out, d)
+	if len(out.borrowed) > borrowed {
+		out.borrowed[borrowed].owner = d.Message
+	}
 	if answer == core.Consumed && d.OnDisk {
 		// A stored message is consumed when it is written, not before.
 		out.AckWhenWritten(d.Hold)
 		return core.Held
+	} else if answer == core.Consumed {
+		out.consumed++
 	}
 	return answer
 }
@@ -59,9 +69,19 @@ func (s *sink) stall(consumer *core.Consumer) bool {
 	}
 	if s.stalled == nil {
 		s.stalled = consumer
+		s.conn.pruneStalled()
 		s.conn.stalled.Push(s)
 	}
 	return true
+}
+
+// pruneStalled forgets cancelled consumers whenever the list has doubled, or a
+// client that does not read could grow it without end.
+func (c *Conn) pruneStalled() {
+	if c.stalled.Len() > 2*c.stalledAlive {
+		c.stalledAlive = len(slices.DeleteFunc(c.stalled.Items(), func(s *sink) bool { return s.stalled.Cancelled() }))
+		c.stalled.Truncate(c.stalledAlive)
+	}
 }
 
 // resumeStalled gives sinks their turn until the output is full again. It is

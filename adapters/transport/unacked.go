@@ -30,6 +30,17 @@ func (u *Unacked) Settle(client *core.Client, tag uint64, cumulative bool, outco
 	return found
 }
 
+// Through lists the tags up to and including last.
+func (u *Unacked) Through(last uint64) (tags []uint64) {
+	for tag := range u.All() {
+		if tag > last {
+			break
+		}
+		tags = append(tags, tag)
+	}
+	return tags
+}
+
 // SettleAll settles every delivery.
 func (u *Unacked) SettleAll(client *core.Client, outcome core.Outcome) {
 	u.settleThrough(client, math.MaxUint64, outcome)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -63,7 +64,8 @@ func (c *stompConn) next() error {
 		}
 	}
 	if c.frame.Command == stomp.Error {
-		return fmt.Errorf("the broker sent ERROR %q %q", c.header("message"), strings.TrimSpace(string(c.frame.Body)))
+		texts := slices.Compact([]string{string(c.header("message")), strings.TrimSpace(string(c.frame.Body))})
+		return fmt.Errorf("the broker sent ERROR %q", strings.Join(texts, ": "))
 	}
 	if c.frame.Command == stomp.Receipt && string(c.header("receipt-id")) == goodbyeReceipt {
 		return errClosed

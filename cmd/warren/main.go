@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+
+	"github.com/warrenmq/warren/cmd/warren/server"
 )
 
 func main() {
@@ -19,6 +21,7 @@ func newRootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:           "warren",
 		Short:         "Warren is a message broker for AMQP, MQTT, STOMP and HTTP clients",
+		Version:       server.Version(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}

@@ -6,8 +6,8 @@ import (
 	"github.com/warrenmq/warren/core/message"
 )
 
-// Lane identifies one ordered sequence of messages: today, a queue. Lanes
-// start at 1 and are never reused.
+// Lane identifies one ordered sequence of messages, such as one priority of a
+// queue. Lanes are never zero, and never reused.
 type Lane uint64
 
 // Placement puts a message at a position in a lane.
@@ -76,4 +76,6 @@ type Store interface {
 	Definitions(visit func(Definition)) error
 	// Backlog describes the durable part of a lane.
 	Backlog(Lane) Backlog
+	// BodyBytes sums the sizes of those messages' bodies. It reads the lane's index.
+	BodyBytes(Lane) (int64, error)
 }

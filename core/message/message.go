@@ -8,6 +8,7 @@ import (
 	"errors"
 	"math"
 	"sync/atomic"
+	"unicode"
 	"unicode/utf8"
 )
 
@@ -16,13 +17,15 @@ const MaxKeySize = math.MaxUint16
 
 // The encoded form is a fixed header and then its variable parts:
 //
-//	flags u8 | exchange size u8 | key size u16 | properties size u32
+//	flags u8 | exchange size u8 | key size u16 | properties size u32 | time i64
 //	exchange | key | topic (if flagged; as long as the key) | properties | body
-const headerSize = 8
+const headerSize = 16
 
 const (
 	flagPersistent = 1 << iota
 	flagTopic
+	flagDeadLettered
+	flagRetried
 )
 
 // Message is immutable, and shared by every queue that it reaches. Callers
@@ -43,6 +46,14 @@ type Envelope struct {
 	KeyIsTopic bool
 	Persistent bool
 	Properties Properties
+
+	// The rest is the broker's to set.
+
+	// Time is when the message entered its queues, in milliseconds since 1970.
+	Time int64
+	// DeadLettered says that the x-death header is the broker's own, and Retried
+	// says so of x-delivery-count.
+	DeadLettered, Retried bool
 }
 
 func (e *Envelope) size() int {
@@ -54,22 +65,25 @@ func (e *Envelope) size() int {
 }
 
 func (e *Envelope) appendTo(dst []byte) []byte {
-	var flags byte
-	if e.Persistent {
-		flags |= flagPersistent
-	}
-	if e.KeyIsTopic {
-		flags |= flagTopic
-	}
+	flags := flagIf(e.Persistent, flagPersistent) | flagIf(e.KeyIsTopic, flagTopic) |
+		flagIf(e.DeadLettered, flagDeadLettered) | flagIf(e.Retried, flagRetried)
 	dst = append(dst, flags, byte(len(e.Exchange)))
 	dst = binary.LittleEndian.AppendUint16(dst, uint16(len(e.Key)))
 	dst = binary.LittleEndian.AppendUint32(dst, uint32(len(e.Properties)))
+	dst = binary.LittleEndian.AppendUint64(dst, uint64(e.Time))
 	dst = append(dst, e.Exchange...)
 	if e.KeyIsTopic {
 		dst = appendReplacing(dst, e.Key, '/', '.')
 	}
 	dst = append(dst, e.Key...)
 	return append(dst, e.Properties...)
+}
+
+func flagIf(set bool, flag byte) byte {
+	if set {
+		return flag
+	}
+	return 0
 }
 
 func appendReplacing(dst, text []byte, from, to byte) []byte {
@@ -98,6 +112,32 @@ func Decode(encoded []byte) (*Message, error) {
 	}
 	return m, nil
 }
+
+// Envelope returns what New would need, with Body, to make the message again.
+func (m *Message) Envelope() Envelope {
+	return Envelope{
+		Exchange: m.Exchange(), Key: m.data[m.propertiesStart()-m.keySize() : m.propertiesStart()],
+		KeyIsTopic: m.data[0]&flagTopic != 0, Persistent: m.Persistent(), Properties: m.Properties(),
+		Time: m.Time(), DeadLettered: m.data[0]&flagDeadLettered != 0, Retried: m.Retried(),
+	}
+}
+
+// WithHeaders returns a copy of the message with other headers.
+func (m *Message) WithHeaders(headers Table) *Message {
+	e := m.Envelope()
+	e.Properties = e.Properties.With(Headers, headers)
+	return New(&e, m.Body())
+}
+
+// Time returns Envelope.Time.
+func (m *Message) Time() int64 { return int64(binary.LittleEndian.Uint64(m.data[8:])) }
+
+// Stamp sets Envelope.Time. It is the one change allowed, and only before the
+// message is shared.
+func (m *Message) Stamp(time int64) { binary.LittleEndian.PutUint64(m.data[8:], uint64(time)) }
+
+// Retried returns Envelope.Retried.
+func (m *Message) Retried() bool { return m.data[0]&flagRetried != 0 }
 
 // Encoded returns the stored form.
 func (m *Message) Encoded() []byte { return m.data }
@@ -133,17 +173,35 @@ func (m *Message) Topic(scratch *[]byte) []byte {
 	if m.data[0]&flagTopic != 0 {
 		return m.data[m.keyEnd():m.propertiesStart()]
 	}
-	if !IsTopic(m.Key()) {
+	return TopicOfKey(m.Key(), scratch)
+}
+
+// TopicOfKey is Topic for a bare routing key.
+func TopicOfKey(key []byte, scratch *[]byte) []byte {
+	if !IsTopic(key) {
 		return nil
 	}
-	*scratch = appendReplacing((*scratch)[:0], m.Key(), '.', '/')
+	*scratch = appendReplacing((*scratch)[:0], key, '.', '/')
 	return *scratch
 }
 
 // IsTopic reports whether name is a legal topic: UTF-8 that is not empty, fits
-// MaxKeySize, and holds no wildcard or NUL.
+// MaxKeySize, and holds no wildcard. Nor may it hold a control character or a
+// non-character, on which MQTT lets a subscriber hang up, and some do.
 func IsTopic(name []byte) bool {
-	return len(name) > 0 && len(name) <= MaxKeySize && !bytes.ContainsAny(name, "+#\x00") && utf8.Valid(name)
+	for rest := name; len(rest) > 0; {
+		r, size := rune(rest[0]), 1
+		if r < ' ' || r >= 0x7f {
+			r, size = utf8.DecodeRune(rest)
+			if size == 1 || unicode.IsControl(r) || unicode.Is(unicode.Noncharacter_Code_Point, r) {
+				return false
+			}
+		} else if r == '+' || r == '#' {
+			return false
+		}
+		rest = rest[size:]
+	}
+	return len(name) > 0 && len(name) <= MaxKeySize
 }
 
 // Hold counts one more queue that keeps the message in memory, and reports

@@ -57,6 +57,21 @@ func (p Properties) Append(name Property, value []byte) Properties {
 	return appendSized(append(p, byte(name)), value)
 }
 
+// Without returns a copy that lacks a property.
+func (p Properties) Without(name Property) (rest Properties) {
+	for other, value := range p.All() {
+		if other != name {
+			rest = rest.Append(other, value)
+		}
+	}
+	return rest
+}
+
+// With returns a copy in which a property has that value.
+func (p Properties) With(name Property, value []byte) Properties {
+	return p.Without(name).Append(name, value)
+}
+
 // All yields the properties in the order in which they were added.
 func (p Properties) All() iter.Seq2[Property, []byte] {
 	return func(yield func(Property, []byte) bool) {

@@ -101,6 +101,19 @@ func (t Table) Get(name string) Field {
 	return Field{}
 }
 
+// Without returns a copy that lacks the fields with those names.
+func (t Table) Without(names ...string) (rest Table) {
+	for f := range t.All() {
+		if !slices.Contains(names, string(f.Name)) {
+			rest = rest.Append(f)
+		}
+	}
+	return rest
+}
+
+// Text returns the value of a field as a string, which is empty if there is none.
+func (t Table) Text(name string) string { return string(t.Get(name).Value) }
+
 // Sorted returns the table ordered by name, so that two tables that differ
 // only in their order become equal.
 func (t Table) Sorted() Table {

@@ -53,6 +53,9 @@ type Server struct {
 	store     *storage.Store
 	broker    *core.Broker
 	endpoints []*endpoint
+
+	stopWatching func()
+	watching     sync.WaitGroup
 }
 
 // Start recovers the data directory and serves every listener. If it fails, it
@@ -60,14 +63,15 @@ type Server struct {
 func Start(settings configs.Settings, log *slog.Logger) (*Server, error) {
 	began := time.Now()
 	s := &Server{log: log, endpoints: endpoints(&settings)}
-	err := s.open(&settings)
+	err := s.listen(settings.Bind)
 	if err == nil {
-		err = s.listen(settings.Bind)
+		err = s.open(&settings)
 	}
 	if err != nil {
 		_ = s.release() // the first error is the cause
 		return nil, err
 	}
+	s.watchDisk(settings.DataDir, settings.DiskFreeLimit)
 	env := transport.Env{Broker: s.broker, MaxMessageSize: int(settings.MaxMessageSize), Version: Version()}
 	for _, e := range s.endpoints {
 		e.serve(env, log.With("protocol", e.protocol))
@@ -133,6 +137,8 @@ func (s *Server) Stop() error {
 		adapters.Go(e.adapter.Stop)
 	}
 	adapters.Wait()
+	s.stopWatching()
+	s.watching.Wait()
 	if err := s.release(); err != nil {
 		return fmt.Errorf("storage failed: %w", err)
 	}

@@ -1,0 +1,69 @@
+package amqp
+
+import (
+	"slices"
+
+	"github.com/warrenmq/warren/adapters/transport"
+	"github.com/warrenmq/warren/protocols/amqp"
+)
+
+// The core knows a publish by its channel's number, above this many bits of its own.
+const refTagBits = 48
+
+// confirms is a channel's state in confirm mode.
+type confirms struct {
+	confirming bool
+	// Publishes are numbered from confirm.select on. Those up to promised have an
+	// answer that is sent or waiting for the disk.
+	published, promised uint64
+}
+
+func (ch *channel) selectConfirms(m *amqp.ConfirmSelect) error {
+	if ch.tx != nil {
+		return amqp.Errorf(amqp.PreconditionFailed, "cannot switch from tx to confirm mode")
+	}
+	ch.confirming = true
+	return ch.replyUnless(m.NoWait, &amqp.ConfirmSelectOk{})
+}
+
+func (ch *channel) nextRef() uint64 {
+	if !ch.confirming {
+		return 0
+	}
+	return uint64(ch.number)<<refTagBits | (ch.published + 1)
+}
+
+func (ch *channel) countPublish() {
+	if !ch.confirming {
+		return
+	}
+	if ch.published == ch.promised {
+		ch.unconfirmed = append(ch.unconfirmed, ch)
+	}
+	ch.published++
+}
+
+// confirm flushes, and promises an answer to every publish: a basic.nack for each
+// that a queue refused, and one basic.ack for each stretch of the others.
+func (c *connection) confirm() {
+	var answers []byte
+	for _, ref := range c.client.Refused() {
+		ch, tag := c.channels[uint16(ref>>refTagBits)], ref&(1<<refTagBits-1)
+		answers = (&amqp.BasicNack{DeliveryTag: tag}).Append(ch.appendAck(answers, tag-1), ch.number)
+		ch.promised = tag
+	}
+	for _, ch := range c.unconfirmed {
+		answers = ch.appendAck(answers, ch.published)
+	}
+	c.unconfirmed = c.unconfirmed[:0]
+	transport.SendWhenSafe(c.client, c.conn, answers)
+}
+
+func (ch *channel) appendAck(answers []byte, through uint64) []byte {
+	if through == ch.promised {
+		return answers
+	}
+	ack := amqp.BasicAck{DeliveryTag: through, Multiple: through > ch.promised+1}
+	ch.promised = through
+	return ack.Append(slices.Grow(answers, amqp.FrameOverhead+16), ch.number)
+}

@@ -1,0 +1,117 @@
+package amqp
+
+import (
+	"math"
+
+	"github.com/warrenmq/warren/core"
+	"github.com/warrenmq/warren/core/message"
+	"github.com/warrenmq/warren/protocols/amqp"
+)
+
+const (
+	// maxTransactionSize bounds the memory that a transaction holds until its
+	// commit. Each message counts for messageOverhead beyond its size. A single
+	// message is limited only as any other.
+	maxTransactionSize = 256 << 20
+	messageOverhead    = 128
+)
+
+// transaction is what a channel has done since its last commit or rollback.
+type transaction struct {
+	messages  []*message.Message
+	mandatory []bool
+	size      int
+	// The deliveries stay unacknowledged until the commit. tags has their order.
+	outcomes map[uint64]core.Outcome
+	tags     []uint64
+}
+
+func (tx *transaction) settles(tag uint64) bool {
+	if tx == nil {
+		return false
+	}
+	_, found := tx.outcomes[tag]
+	return found
+}
+
+var errNotTransactional = amqp.Errorf(amqp.PreconditionFailed, "channel is not transactional")
+
+func (ch *channel) selectTransactions() error {
+	if ch.confirming {
+		return amqp.Errorf(amqp.PreconditionFailed, "cannot switch from confirm to tx mode")
+	}
+	if ch.tx == nil {
+		ch.tx = new(transaction)
+	}
+	return ch.reply(&amqp.TxSelectOk{})
+}
+
+func (ch *channel) publishAtCommit(m *message.Message) error {
+	tx := ch.tx
+	if tx.size += m.Size() + messageOverhead; tx.size > maxTransactionSize && len(tx.messages) > 0 {
+		return amqp.Errorf(amqp.PreconditionFailed, "the transaction is larger than the limit of %d MiB", maxTransactionSize>>20)
+	}
+	tx.messages, tx.mandatory = append(tx.messages, m), append(tx.mandatory, ch.mandatory)
+	return ch.client.Check(m)
+}
+
+func (ch *channel) settleAtCommit(tag uint64, multiple bool, outcome core.Outcome) error {
+	tx, tags, known := ch.tx, []uint64{tag}, true
+	ch.conn.Guarded(func() {
+		if multiple && tag == 0 {
+			tags = ch.unacked.Through(math.MaxUint64)
+		} else if known = ch.unacked.Get(tag) != nil && !tx.settles(tag); multiple {
+			tags = ch.unacked.Through(tag)
+		}
+	})
+	if !known {
+		return unknownTag(tag)
+	}
+	if tx.outcomes == nil {
+		tx.outcomes = map[uint64]core.Outcome{}
+	}
+	for _, tag := range tags {
+		if !tx.settles(tag) {
+			tx.outcomes[tag], tx.tags = outcome, append(tx.tags, tag)
+		}
+	}
+	return nil
+}
+
+func (ch *channel) commit() error {
+	tx := ch.tx
+	if tx == nil {
+		return errNotTransactional
+	}
+	ch.tx = new(transaction)
+	settlements := make([]core.Settlement, len(tx.tags))
+	ch.conn.Guarded(func() {
+		for i, tag := range tx.tags {
+			hold, _ := ch.unacked.Remove(tag)
+			settlements[i] = core.Settlement{Hold: hold, Outcome: tx.outcomes[tag]}
+		}
+	})
+	unroutable, err := ch.client.Commit(tx.messages, settlements)
+	if err != nil {
+		// The channel is about to close, which requeues the rest.
+		for _, s := range settlements {
+			ch.client.Settle(s.Hold, core.Requeue)
+		}
+		return err
+	}
+	for _, i := range unroutable {
+		if tx.mandatory[i] {
+			ch.giveBack(tx.messages[i])
+		}
+	}
+	ch.noteRelief()
+	return ch.replyWhenSafe(nil, false, &amqp.TxCommitOk{})
+}
+
+func (ch *channel) rollback() error {
+	if ch.tx == nil {
+		return errNotTransactional
+	}
+	ch.tx = new(transaction)
+	return ch.reply(&amqp.TxRollbackOk{})
+}

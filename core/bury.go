@@ -1,0 +1,138 @@
+package core
+
+import (
+	"cmp"
+
+	"github.com/warrenmq/warren/core/journal"
+	"github.com/warrenmq/warren/core/message"
+)
+
+// redriveDelay is how long a dead letter that must not be lost waits before it
+// is routed again, when no queue would take it.
+const redriveDelay = 5000
+
+// casualty is a message that has left its lane unconsumed.
+type casualty struct {
+	record
+	reason Drop
+}
+
+// kill takes what l.peek returned out of the queue.
+func (q *Queue) kill(l *lane, e *entry, reason Drop) {
+	r := l.depart(*e)
+	q.pop(l, e, false)
+	if r = q.condemn(r, reason); r.disk != notOnDisk {
+		q.dead = append(q.dead, casualty{r, reason})
+	}
+}
+
+// condemn lists a message that goes on elsewhere for burial. Any other it counts,
+// and returns for the caller to take out of the store.
+func (q *Queue) condemn(r record, reason Drop) record {
+	if q.forwards(reason) {
+		q.dead = append(q.dead, casualty{r, reason})
+		return record{}
+	}
+	q.vhost.broker.CountDrop(reason, 1)
+	r.message = nil
+	return r
+}
+
+// forwards reports whether a message that leaves for that reason goes on elsewhere.
+func (q *Queue) forwards(reason Drop) bool { return q.rules.deadLetters || reason == retrying }
+
+// bury takes a queue's dead out of the store and, in the same commit, puts them
+// where they go next. Those who make casualties bury them, so they cannot pile up.
+// It returns the batch that makes that safe.
+func (v *VHost) bury(first *Queue) journal.Ticket {
+	// One burial at a time keeps dead letters in order. Queues that overflow with
+	// them join the list, since burying those at once would need the lock again.
+	v.burying.Lock()
+	defer v.burying.Unlock()
+	c := v.internalClient()
+	c.burials = &[]*Queue{first}
+	for len(*c.burials) > 0 {
+		q := (*c.burials)[0]
+		*c.burials = (*c.burials)[1:]
+		q.mu.Lock()
+		dead := q.dead
+		q.dead = nil
+		q.mu.Unlock()
+		for i := range dead {
+			if c.bury(q, &dead[i]) != nil {
+				return c.ticket // the journal has failed, and the store still has them
+			}
+		}
+		if c.AwaitCredit() != nil {
+			break
+		}
+	}
+	return c.ticket
+}
+
+func (c *Client) bury(q *Queue, dead *casualty) error {
+	if err := c.flushIfLarge(); err != nil {
+		return err
+	}
+	r := c.gather()
+	if q.forwards(dead.reason) {
+		m := dead.message
+		if m == nil {
+			if m = q.readBack(&dead.record); m == nil {
+				return nil
+			}
+		}
+		if dead.reason == retrying {
+			r.parkForRetry(q, m, dead.returns)
+		} else {
+			r.forwardDeadLetter(q, deadLetter(m, q, dead.reason, r.now), dead.reason)
+		}
+	}
+	if dead.disk != notOnDisk {
+		r.records = append(r.records, dead.record)
+	}
+	return nil
+}
+
+// readBack returns the body of a casualty that was paged out while it was held,
+// or nil if it is unreadable or its queue is gone.
+func (q *Queue) readBack(r *record) *message.Message {
+	b := q.vhost.broker
+	q.mu.Lock()
+	ticket := q.lanes[r.lane&laneMask].paged.ticket
+	q.mu.Unlock()
+	var items []journal.Item
+	err := b.journal.AwaitSafe(ticket)
+	if err == nil {
+		items, err = b.store.Read(r.lane, r.seq, r.seq+1, 1)
+	}
+	if len(items) > 0 {
+		return items[0].Message
+	}
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if !q.deleted {
+		q.logUnreadable(r.seq, cmp.Or(err, errMissing))
+	}
+	return nil
+}
+
+// forwardDeadLetter routes what deadLetter made of a message from q.
+func (r *run) forwardDeadLetter(q *Queue, m *message.Message, reason Drop) {
+	keys := routingKeys(m, r.keys[:0])
+	if q.rules.rekeys {
+		keys = keys[:1]
+	}
+	// A missing exchange leaves the route empty.
+	_ = r.findRoute(q.vhost, m.Exchange(), m, keys, false)
+	reached := r.reaches()
+	r.avoidCycles(m)
+	switch {
+	case r.reaches() > 0:
+		r.add(published{message: m, forced: q.rules.atLeastOnce})
+	case q.rules.atLeastOnce && reached == 0:
+		r.park(parcel{kind: parcelRedrive, name: q.spec.Name, queue: q.id}, m, q.stored, after(r.now, redriveDelay))
+	default:
+		q.vhost.broker.CountDrop(reason, 1)
+	}
+}

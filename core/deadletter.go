@@ -1,0 +1,98 @@
+package core
+
+import (
+	"encoding/binary"
+	"slices"
+
+	"github.com/warrenmq/warren/core/message"
+)
+
+const deathHeader = "x-death"
+
+var lastDeathHeaders = []string{deathHeader, "x-last-death-exchange", "x-last-death-queue", "x-last-death-reason"}
+
+// deadLetter addresses a message to its queue's dead-letter exchange, and adds
+// this death to its history as RabbitMQ does.
+func deadLetter(m *message.Message, q *Queue, reason Drop, now int64) *message.Message {
+	e := m.Envelope()
+	headers := e.Properties.Headers()
+	var history message.Table
+	if e.DeadLettered {
+		history = headers.Get(deathHeader).Value
+	}
+	headers = headers.Without(lastDeathHeaders...).
+		Append(message.Field{Name: []byte(deathHeader), Kind: message.Array, Value: recordDeath(history, m, q, reason, now)})
+	if e.Retried {
+		headers = headers.Without(deliveryCountHeader)
+	}
+	describe := func(prefix string) {
+		names := []string{prefix + "exchange", prefix + "queue", prefix + "reason"}
+		headers = headers.Without(names...).AppendString(names[0], string(m.Exchange())).
+			AppendString(names[1], q.spec.Name).AppendString(names[2], reason.String())
+	}
+	if !e.DeadLettered {
+		describe("x-first-death-")
+	}
+	describe("x-last-death-")
+
+	e.Properties = e.Properties.Without(message.Expiration).With(message.Headers, headers)
+	e.Exchange, e.Time, e.DeadLettered, e.Retried = []byte(q.rules.deadLetterExchange), now, true, false
+	if q.rules.rekeys {
+		e.Key, e.KeyIsTopic = []byte(q.rules.deadLetterKey), false
+	}
+	return message.New(&e, m.Body())
+}
+
+// recordDeath returns a history that starts with this death. It has one entry for
+// each queue and reason, which keeps all but its count from the first time.
+func recordDeath(history message.Table, m *message.Message, q *Queue, reason Drop, now int64) message.Table {
+	var latest, earlier message.Table
+	for f := range history.All() {
+		death := message.Table(f.Value)
+		if death.Text("queue") != q.spec.Name || death.Text("reason") != reason.String() {
+			earlier = earlier.Append(f)
+			continue
+		}
+		count, _ := death.Get("count").Int()
+		latest = append(latest.AppendInt("count", count+1), death.Without("count")...)
+	}
+	if latest == nil {
+		latest = firstDeath(m, q, reason, now)
+	}
+	return append(message.Table{}.AppendTable("", latest), earlier...)
+}
+
+func firstDeath(m *message.Message, q *Queue, reason Drop, now int64) message.Table {
+	var keys message.Table
+	for _, key := range routingKeys(m, nil) {
+		keys = keys.Append(message.Field{Kind: message.String, Value: key})
+	}
+	death := message.Table{}.AppendInt("count", 1).AppendString("reason", reason.String()).AppendString("queue", q.spec.Name).
+		Append(message.Field{Name: []byte("time"), Kind: message.Time, Value: binary.BigEndian.AppendUint64(nil, uint64(now/1000))}).
+		AppendString("exchange", string(m.Exchange())).
+		Append(message.Field{Name: []byte("routing-keys"), Kind: message.Array, Value: keys})
+	if expiration, found := m.Properties().Get(message.Expiration); found {
+		death = death.AppendString("original-expiration", string(expiration))
+	}
+	return death
+}
+
+// avoidCycles takes out of the route each queue in which the message has died
+// with no rejection since, because it would go round for ever.
+func (r *run) avoidCycles(m *message.Message) {
+	for f := range message.Table(m.Properties().Headers().Get(deathHeader).Value).All() {
+		death := message.Table(f.Value)
+		if string(death.Get("reason").Value) == Rejected.String() {
+			return
+		}
+		name := death.Get("queue").Value
+		r.route = slices.DeleteFunc(r.route, func(i int32) bool {
+			q := r.targets[i].queue
+			cycles := q.spec.Name == string(name)
+			if cycles && q.stored {
+				r.storedTargets--
+			}
+			return cycles
+		})
+	}
+}

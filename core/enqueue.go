@@ -1,0 +1,102 @@
+package core
+
+import (
+	"github.com/warrenmq/warren/core/journal"
+	"github.com/warrenmq/warren/core/message"
+)
+
+// enqueue gives a queue its share of a run. The journal is nil if the run has
+// nothing to store.
+func (r *run) enqueue(t *target, w *journal.Writer) {
+	q := t.queue
+	if q.deleted {
+		return
+	}
+	if len(q.lanes) == 1 {
+		q.lanes[0].tail.Reserve(len(t.messages))
+	}
+	expiring := r.expiring || q.rules.messageTTL != none
+	selective := q.seen != nil || q.rules.refusing
+	for _, i := range t.messages {
+		p := &r.messages[i]
+		var slot journal.Slot
+		if q.stored && p.stores > 0 {
+			slot = p.nextSlot
+			p.nextSlot++
+		}
+		// What must happen exactly once is not delivered before it is safe.
+		exactlyOnce := r.atomic
+		if selective && !p.message.Retried() {
+			admitted, keyed := r.screen(q, p, w, slot != 0)
+			if !admitted {
+				continue
+			}
+			exactlyOnce = exactlyOnce || keyed
+		}
+		index := q.laneFor(p.message)
+		if exactlyOnce && slot != 0 {
+			q.lanes[index].closeGate(q.journal(), w.Ticket())
+			t.gated = true
+		}
+		q.push(index, p.message, w, slot)
+		q.mayExpire = q.mayExpire || expiring
+	}
+	if q.seen != nil && q.stored && w != nil {
+		q.seen.eraseForgotten(w)
+	}
+}
+
+// screen turns away a duplicate, and a message that a full queue refuses.
+func (r *run) screen(q *Queue, p *published, w *journal.Writer, stored bool) (admitted, keyed bool) {
+	var key dedupeKey
+	if q.seen != nil {
+		if key, keyed = dedupeKeyOf(p.message); keyed && q.seen.has(key, stored, r.now) {
+			q.vhost.broker.CountDrop(Duplicate, 1)
+			return false, keyed
+		}
+	}
+	if q.rules.refusing && !p.forced && !q.makeRoom(p.message, r.now) {
+		p.refused = true
+		if q.rules.deadLettersRefused {
+			q.condemn(record{entry: entry{message: p.message}}, Overflowed)
+		} else {
+			q.vhost.broker.CountDrop(Overflowed, 1)
+		}
+		return false, keyed
+	}
+	if keyed {
+		q.seen.add(key, stored, r.now, w)
+	}
+	return true, keyed
+}
+
+// makeRoom serves consumers first if need be: they would have taken the run's
+// earlier messages by now, had it come one message at a time.
+func (q *Queue) makeRoom(m *message.Message, now int64) bool {
+	fits := func() bool { return !q.rules.exceeded(q.ready+1, q.readyBytes+int64(len(m.Body()))) }
+	if !fits() {
+		q.advance(now)
+	}
+	return fits()
+}
+
+// checkRoom refuses a run that would overfill a queue that refuses messages.
+func (r *run) checkRoom() error {
+	for _, t := range r.targets {
+		q := t.queue
+		if !q.rules.refusing {
+			continue
+		}
+		var bytes int64
+		for _, i := range t.messages {
+			bytes += int64(len(r.messages[i].message.Body()))
+		}
+		q.mu.Lock()
+		exceeded := q.rules.exceeded(q.ready+len(t.messages), q.readyBytes+bytes)
+		q.mu.Unlock()
+		if exceeded {
+			return refuse(Conflict, "the transaction does not fit into %v, so none of it was carried out", q)
+		}
+	}
+	return nil
+}

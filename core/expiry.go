@@ -1,0 +1,123 @@
+package core
+
+import (
+	"errors"
+	"strconv"
+
+	"github.com/warrenmq/warren/core/message"
+	"github.com/warrenmq/warren/internal/alias"
+)
+
+// expirationOf returns a message's own time to live, or none.
+func expirationOf(m *message.Message) (ttl int64, err error) {
+	text, found := m.Properties().Get(message.Expiration)
+	if !found {
+		return none, nil
+	}
+	ttl, err = strconv.ParseInt(alias.String(text), 10, 64)
+	switch {
+	case ttl < 0:
+		return none, refuse(Conflict, "invalid expiration '%s': {value_negative,%s}", text, text)
+	case err != nil && !errors.Is(err, strconv.ErrRange):
+		return none, refuse(Conflict, "invalid expiration '%s': no_integer", text)
+	}
+	return ttl, nil
+}
+
+// deadlineOf returns when a message in this queue expires.
+func (q *Queue) deadlineOf(m *message.Message) int64 {
+	own, _ := expirationOf(m)                                  // it was checked when it was published
+	ttl := int64(min(uint64(own), uint64(q.rules.messageTTL))) // unsigned, none is the greatest
+	switch ttl {
+	case none:
+		return never
+	case 0:
+		return m.Time()
+	default:
+		// The message's time was rounded down, and it must not expire early.
+		return after(m.Time()+1, ttl)
+	}
+}
+
+// expire takes expired messages off the front of each lane, and sets the timer
+// for the next. As in RabbitMQ, one behind a live message waits for its turn.
+func (q *Queue) expire(now int64) (starved *lane) {
+	next, empty := int64(never), true
+	for i := range q.lanes {
+		l := &q.lanes[i]
+		for q.deliverable(l) && l.deadline <= now {
+			e := l.peek()
+			if e == nil {
+				starved = l
+				break
+			}
+			if l.deadline = q.deadlineOf(e.message); l.deadline <= now {
+				q.kill(l, e, Expired)
+			}
+		}
+		if l.deadline > now {
+			next = min(next, l.deadline)
+		}
+		empty = empty && l.ready() == 0 && l.taken.Len() == 0
+	}
+	q.mayExpire = !empty
+	q.wakeAt(next)
+	return starved
+}
+
+// trim drops messages from the front until the queue is within its limits.
+func (q *Queue) trim() (starved *lane) {
+	for index := q.front(); index >= 0 && q.rules.exceeded(q.ready, q.readyBytes); index = q.front() {
+		l := &q.lanes[index]
+		e := l.peek()
+		if e == nil {
+			return l
+		}
+		q.kill(l, e, Overflowed)
+	}
+	return nil
+}
+
+// touch restarts the clock of x-expires.
+func (q *Queue) touch() {
+	if q.rules.expires != none {
+		q.usedAt = clock()
+		q.wakeAt(q.abandonedAt())
+	}
+}
+
+func (q *Queue) lockAndTouch() {
+	if q.rules.expires != none {
+		q.mu.Lock()
+		defer q.mu.Unlock()
+		q.touch()
+	}
+}
+
+// abandonedAt is when the queue is to be deleted for want of use.
+func (q *Queue) abandonedAt() int64 {
+	if q.rules.expires == none || len(q.consumers) > 0 {
+		return never
+	}
+	return after(q.usedAt+1, q.rules.expires)
+}
+
+func (q *Queue) wakeAt(at int64) {
+	if q.timer.needs(at) && !q.deleted {
+		q.timer.set(q.vhost.broker, at, q.wake)
+	}
+}
+
+func (q *Queue) wake() {
+	q.mu.Lock()
+	q.timer.rang()
+	abandonedAt := q.abandonedAt()
+	abandoned := abandonedAt <= clock()
+	if !abandoned {
+		q.wakeAt(abandonedAt)
+	}
+	q.serveAndUnlock()
+	if abandoned {
+		q.vhost.internalClient().discard(q, DeleteConditions{ifAbandoned: true})
+	}
+}

@@ -1,0 +1,158 @@
+package core
+
+import (
+	"github.com/warrenmq/warren/core/message"
+	"github.com/warrenmq/warren/core/topic"
+)
+
+// routing is a run's working memory for finding a message's queues.
+type routing struct {
+	// route lists the targets that were found, of which storedTargets keep
+	// persistent messages. delaying lists the exchanges that hold the message back.
+	route         []int32
+	storedTargets int
+	delaying      []*exchange
+	// keys are the message's routing key and then those of its CC and BCC headers.
+	// blind says that it has the second.
+	keys  [][]byte
+	blind bool
+	// routed is the message that the route was found for, if it would also be right
+	// for another with the same address.
+	routed    *message.Message
+	byContent bool
+
+	routes, matches int
+	// pending are the exchanges to go through. reached holds those after the first.
+	pending []*exchange
+	reached map[*exchange]bool
+	matcher topic.Matcher[roster[binding]]
+	topic   []byte
+}
+
+func (r *routing) reset() {
+	r.beginRoute()
+	r.keys, r.pending = emptied(r.keys[:cap(r.keys)]), emptied(r.pending)
+}
+
+func (r *routing) beginRoute() {
+	r.route, r.storedTargets, r.delaying = r.route[:0], 0, emptied(r.delaying)
+	r.routed, r.byContent, r.blind = nil, false, false
+	r.routes++
+	if len(r.reached) > 0 {
+		clear(r.reached)
+	}
+}
+
+// reaches counts an exchange that delays the message as a queue.
+func (r *routing) reaches() int { return len(r.route) + len(r.delaying) }
+
+// routingKeys appends a message's routing key, and those of its CC and BCC headers.
+func routingKeys(m *message.Message, keys [][]byte) [][]byte {
+	keys = append(keys, m.Key())
+	for f := range m.Properties().Headers().All() {
+		if f.Kind == message.Array && (string(f.Name) == "CC" || string(f.Name) == "BCC") {
+			for key := range message.Table(f.Value).All() {
+				if key.Kind == message.String {
+					keys = append(keys, key.Value)
+				}
+			}
+		}
+	}
+	return keys
+}
+
+func withoutBCC(m *message.Message) *message.Message {
+	return m.WithHeaders(m.Properties().Headers().Without("BCC"))
+}
+
+// publish routes a message from an exchange, and adds it to the run.
+func (r *run) publish(v *VHost, exchange []byte, p published, external bool) (queues int, err error) {
+	m := p.message
+	keys := routingKeys(m, r.keys[:0])
+	// A run of like messages is routed once. It holds only what had arrived before
+	// its first message was routed, so no client can tell.
+	if len(keys) > 1 || r.routed == nil || !m.SameAddress(r.routed) {
+		if err := r.findRoute(v, exchange, m, keys, external); err != nil {
+			return 0, err
+		}
+		if external && len(keys) == 1 && !r.byContent {
+			r.routed = m
+		}
+	}
+	r.add(p)
+	return r.reaches(), nil
+}
+
+// findRoute goes through each exchange once, so that cycles end.
+func (r *run) findRoute(v *VHost, exchange []byte, m *message.Message, keys [][]byte, external bool) error {
+	r.beginRoute()
+	r.keys = keys
+	r.blind = len(keys) > 1 && m.Properties().Headers().Get("BCC").Present()
+	v.mu.RLock()
+	defer v.mu.RUnlock()
+	first, err := v.entrance(exchange, external)
+	if err != nil {
+		return err
+	}
+	r.pending = append(emptied(r.pending), first)
+	for i := 0; i < len(r.pending); i++ {
+		e, before := r.pending[i], r.matches
+		if r.byContent = r.byContent || e.delays; e.delays && delayOf(m) > 0 {
+			r.delaying = append(r.delaying, e)
+			continue
+		}
+		if e.router.route(m, r); r.matches == before && e.hasAlternate {
+			r.follow(v.exchanges[e.alternate])
+		}
+	}
+	return nil
+}
+
+// entrance returns the exchange that a message starts from.
+func (v *VHost) entrance(name []byte, external bool) (*exchange, error) {
+	switch e := v.exchanges[string(name)]; {
+	case e == nil:
+		return nil, v.noExchange(string(name))
+	case e.Internal && external:
+		return nil, refuse(Forbidden, "cannot publish to internal %v", e)
+	default:
+		return e, nil
+	}
+}
+
+func (r *run) follow(e *exchange) {
+	if e == nil || e == r.pending[0] || r.reached[e] {
+		return
+	}
+	if r.reached == nil {
+		r.reached = map[*exchange]bool{}
+	}
+	r.reached[e], r.pending = true, append(r.pending, e)
+}
+
+func (r *run) matchAll(bindings []*binding) {
+	for _, b := range bindings {
+		r.matchBinding(b)
+	}
+}
+
+func (r *run) matchBinding(b *binding) {
+	if b.to.queue != nil {
+		r.match(b.to.queue)
+	} else {
+		r.matches++
+		r.follow(b.to.exchange)
+	}
+}
+
+func (r *run) match(q *Queue) {
+	r.matches++
+	i := r.target(q)
+	if t := &r.targets[i]; t.lastRoute != r.routes {
+		t.lastRoute = r.routes
+		r.route = append(r.route, i)
+		if q.stored {
+			r.storedTargets++
+		}
+	}
+}
