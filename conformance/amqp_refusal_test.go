@@ -128,7 +128,7 @@ func TestAMQPRefusesMisuseOfAChannel(t *testing.T) {
 		{"rollback without select", script(func(s *scene) error { return s.TxRollback() }), "channel 406 90/30 PRECONDITION_FAILED - channel is not transactional"},
 		{"missing exchange in a transaction", script(tx, stepPublish("{x}", amqp.Publishing{})), "channel 404 60/40 NOT_FOUND - no exchange '{x}' in vhost '/'"},
 		{"commit to a full queue", script(stepQueue("{q}", "durable", amqp.Table{"x-max-length": 0, "x-overflow": "reject-publish"}),
-			tx, stepPublish("", amqp.Publishing{}), func(s *scene) error { return s.TxCommit() }), "channel 406 90/20 PRECONDITION_FAILED - partial tx completion"},
+			tx, stepPublish("", amqp.Publishing{}), func(s *scene) error { return s.TxCommit() }), "channel 406 90/20 PRECONDITION_FAILED - partial tx completion…"},
 		{"prefetch_size", script(qosBySize), "connection 540 60/10 NOT_IMPLEMENTED - prefetch_size!=0 (1024)"},
 		{"recover without requeue", script(func(s *scene) error { return s.Recover(false) }), "connection 540 60/110 NOT_IMPLEMENTED - requeue=false"}, //nolint:staticcheck // deprecated, but the broker still answers it
 		{"flow off", script(func(s *scene) error { return s.Flow(false) }), "connection 540 20/20 NOT_IMPLEMENTED - active=false"},

@@ -49,7 +49,7 @@ func (a *arguments) atLeast(name string, least int64) int64 {
 	return a.number(name, least, math.MaxInt64, none)
 }
 
-// name reads the name of an exchange or the like, for which empty is not absent.
+// name reads a short string, for which empty is not absent.
 func (a *arguments) name(name string) (value string, given bool) {
 	f := a.table.Get(name)
 	if f.Present() && f.Kind != message.String {
@@ -58,6 +58,14 @@ func (a *arguments) name(name string) (value string, given bool) {
 		a.fail(name, "it is longer than %d bytes", MaxNameSize)
 	}
 	return string(f.Value), f.Present()
+}
+
+// exchange is name, with RabbitMQ's wording for the name of an exchange.
+func (a *arguments) exchange(name string) (value string, given bool) {
+	if f := a.table.Get(name); f.Present() && f.Kind != message.String && a.err == nil {
+		a.err = refuse(Conflict, "invalid type '%s' for arg '%s' in %s", kindNames[f.Kind], name, a.subject)
+	}
+	return a.name(name)
 }
 
 // choice returns the first of the choices if none was made.

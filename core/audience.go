@@ -10,6 +10,8 @@ type audience struct {
 	consumers roster[Consumer]
 	fetchers  int // how many of them are fetching
 	arrivals  uint64
+	// monopolized says that a subscriber is exclusive. That shuts out no Fetch.
+	monopolized bool
 	// willing has a ring for each priority, highest first, of the consumers that
 	// may take a message. Each is held at the one whose turn it is.
 	willing []*Consumer
@@ -24,7 +26,7 @@ func placeOfConsumer(c *Consumer) *int { return &c.inQueue }
 func (a *audience) subscribers() int { return len(a.consumers) - a.fetchers }
 
 func (q *Queue) admit(exclusive bool) error {
-	if exclusive && q.rules.singleActive || len(q.consumers) > 0 && (exclusive || q.consumers[0].exclusive) {
+	if q.monopolized || exclusive && (q.rules.singleActive || q.subscribers() > 0) {
 		return refuse(Forbidden, "%v in exclusive use", q)
 	}
 	return q.fault
@@ -37,6 +39,7 @@ func (q *Queue) attach(c *Consumer) {
 	if c.fetching {
 		q.fetchers++
 	}
+	q.monopolized = q.monopolized || c.exclusive
 	q.activate()
 }
 
@@ -50,6 +53,7 @@ func (q *Queue) detach(c *Consumer) bool {
 	if c.fetching {
 		q.fetchers--
 	}
+	q.monopolized = q.monopolized && !c.exclusive
 	if c == q.active {
 		q.active, q.handingOver = nil, true
 	}

@@ -119,7 +119,8 @@ func (q *Queue) readBack(r *record) *message.Message {
 
 // forwardDeadLetter routes what deadLetter made of a message from q.
 func (r *run) forwardDeadLetter(q *Queue, m *message.Message, reason Drop) {
-	keys := routingKeys(m, r.keys[:0])
+	blind, _ := m.Properties().Get(message.BlindKeys)
+	keys := appendKeys(routingKeys(m, r.keys[:0]), blind)
 	if q.rules.rekeys {
 		keys = keys[:1]
 	}

@@ -16,6 +16,9 @@ type Hold struct {
 	lane uint16
 }
 
+// Fetched reports whether the message was taken by Fetch, and not by a subscriber.
+func (h Hold) Fetched() bool { return h.Consumer.fetching }
+
 // Delivery is a message on offer to a consumer.
 type Delivery struct {
 	Hold

@@ -3,6 +3,7 @@ package core
 import (
 	"cmp"
 	"crypto/rand"
+	"slices"
 
 	"github.com/warrenmq/warren/core/message"
 )
@@ -71,9 +72,13 @@ func (c *Client) DeclareQueue(spec QueueSpec) (*Queue, error) {
 	return c.declareQueue(spec, (*Queue).checkAlike)
 }
 
-// EnsureQueue creates a queue, or takes the one that exists as it is.
+// EnsureQueue creates a queue, or takes the one that exists if it has the
+// arguments that are asked for, whatever else it has.
 func (c *Client) EnsureQueue(spec QueueSpec) (*Queue, error) {
-	return c.declareQueue(spec, func(*Queue, QueueSpec) error { return nil })
+	return c.declareQueue(spec, func(q *Queue, spec QueueSpec) error {
+		asked := slices.DeleteFunc(slices.Clone(comparedArguments), func(name string) bool { return !spec.Arguments.Get(name).Present() })
+		return checkSameArguments(q.String(), spec.Arguments, q.spec.Arguments, asked...)
+	})
 }
 
 func (c *Client) declareQueue(spec QueueSpec, checkExisting func(*Queue, QueueSpec) error) (q *Queue, err error) {

@@ -79,24 +79,3 @@ func (q *Queue) makeRoom(m *message.Message, now int64) bool {
 	}
 	return fits()
 }
-
-// checkRoom refuses a run that would overfill a queue that refuses messages.
-func (r *run) checkRoom() error {
-	for _, t := range r.targets {
-		q := t.queue
-		if !q.rules.refusing {
-			continue
-		}
-		var bytes int64
-		for _, i := range t.messages {
-			bytes += int64(len(r.messages[i].message.Body()))
-		}
-		q.mu.Lock()
-		exceeded := q.rules.exceeded(q.ready+len(t.messages), q.readyBytes+bytes)
-		q.mu.Unlock()
-		if exceeded {
-			return refuse(Conflict, "the transaction does not fit into %v, so none of it was carried out", q)
-		}
-	}
-	return nil
-}

@@ -46,7 +46,7 @@ func newExchange(v *VHost, spec ExchangeSpec) (*exchange, error) {
 		return nil, refuse(Conflict, "unknown exchange type '%s'", kind)
 	}
 	e.router = exchangeTypes[kind](&a)
-	e.alternate, e.hasAlternate = a.name("alternate-exchange")
+	e.alternate, e.hasAlternate = a.exchange("alternate-exchange")
 	return e, a.err
 }
 

@@ -1,7 +1,6 @@
 package core
 
 import (
-	"errors"
 	"strconv"
 
 	"github.com/warrenmq/warren/core/message"
@@ -18,7 +17,9 @@ func expirationOf(m *message.Message) (ttl int64, err error) {
 	switch {
 	case ttl < 0:
 		return none, refuse(Conflict, "invalid expiration '%s': {value_negative,%s}", text, text)
-	case err != nil && !errors.Is(err, strconv.ErrRange):
+	case ttl > maxTTL:
+		return none, refuse(Conflict, "invalid expiration '%s': {value_too_large,%s}", text, text)
+	case err != nil:
 		return none, refuse(Conflict, "invalid expiration '%s': no_integer", text)
 	}
 	return ttl, nil

@@ -11,7 +11,7 @@ func (c *Client) Fetch(q *Queue, limit int) (deliveries []Delivery, left int, er
 	c.Flush()
 	f := newFetcher(q, limit)
 	q.mu.Lock()
-	err = q.admit(false)
+	err = q.fault
 	for err == nil {
 		_, starved := q.serve(&f.consumer, limit, clock())
 		if starved == nil {
@@ -46,7 +46,7 @@ func (c *Client) Await(ctx context.Context, q *Queue, limit int) ([]Delivery, er
 	f := newFetcher(q, limit)
 	f.woken = make(chan struct{}, 1)
 	q.mu.Lock()
-	if err := q.admit(false); err != nil {
+	if err := q.fault; err != nil {
 		q.mu.Unlock()
 		return nil, err
 	}

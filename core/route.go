@@ -51,18 +51,29 @@ func routingKeys(m *message.Message, keys [][]byte) [][]byte {
 	keys = append(keys, m.Key())
 	for f := range m.Properties().Headers().All() {
 		if f.Kind == message.Array && (string(f.Name) == "CC" || string(f.Name) == "BCC") {
-			for key := range message.Table(f.Value).All() {
-				if key.Kind == message.String {
-					keys = append(keys, key.Value)
-				}
-			}
+			keys = appendKeys(keys, f.Value)
 		}
 	}
 	return keys
 }
 
-func withoutBCC(m *message.Message) *message.Message {
-	return m.WithHeaders(m.Properties().Headers().Without("BCC"))
+func appendKeys(keys [][]byte, array message.Table) [][]byte {
+	for key := range array.All() {
+		if key.Kind == message.String {
+			keys = append(keys, key.Value)
+		}
+	}
+	return keys
+}
+
+func hideBCC(m *message.Message) *message.Message {
+	e := m.Envelope()
+	headers := e.Properties.Headers()
+	if blind := headers.Get("BCC"); blind.Kind == message.Array {
+		e.Properties = e.Properties.With(message.BlindKeys, blind.Value)
+	}
+	e.Properties = e.Properties.With(message.Headers, headers.Without("BCC"))
+	return message.New(&e, m.Body())
 }
 
 // publish routes a message from an exchange, and adds it to the run.

@@ -23,8 +23,11 @@ func placeOfRule(rule *headersRule) *int { return &rule.binding.inRouter }
 func (h *headersRouter) add(b *binding) error {
 	arguments := message.Table(b.arguments)
 	mode := "all"
-	if f := arguments.Get(matchArgument); f.Present() {
+	if f := arguments.Get(matchArgument); f.Kind == message.String {
 		mode = string(f.Value)
+	} else if f.Present() {
+		text, _ := f.AppendText(nil)
+		return refuse(Conflict, "Invalid x-match field type %s (value %s); expected longstr", kindNames[f.Kind], text)
 	}
 	quantifier, withX := strings.CutSuffix(mode, "-with-x")
 	if quantifier != "all" && quantifier != "any" {

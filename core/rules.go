@@ -8,6 +8,8 @@ import (
 
 const (
 	maxPriority = 255
+	// maxTTL is ten years, as in RabbitMQ.
+	maxTTL = 315_360_000_000
 	// defaultDedupeWindow is how many keys a deduplicating queue remembers.
 	defaultDedupeWindow = 100_000
 	maxDedupeWindow     = 10_000_000
@@ -68,19 +70,21 @@ func readRules(a *arguments) *rules {
 	a.choice("x-queue-type", "classic", "quorum")
 	overflow := a.choice("x-overflow", "drop-head", "reject-publish", "reject-publish-dlx")
 	r := &rules{
-		messageTTL: a.atLeast("x-message-ttl", 0), expires: a.atLeast("x-expires", 1),
+		messageTTL: a.number("x-message-ttl", 0, maxTTL, none), expires: a.number("x-expires", 1, maxTTL, none),
 		maxLength: a.atLeast("x-max-length", 0), maxBytes: a.atLeast("x-max-length-bytes", 0),
 		refusing: overflow != "drop-head", deadLettersRefused: overflow == "reject-publish-dlx",
 		atLeastOnce:  a.choice("x-dead-letter-strategy", "at-most-once", "at-least-once") == "at-least-once",
-		maxPriority:  int(a.number("x-max-priority", 0, maxPriority, 0)),
 		singleActive: a.flag("x-single-active-consumer"), consumerTimeout: a.atLeast("x-consumer-timeout", 0),
 		deliveryLimit: max(a.atLeast("x-delivery-limit", math.MinInt64), none),
 		deduplicates:  a.flag("x-message-deduplication"),
 		dedupeWindow:  a.number("x-cache-size", 1, maxDedupeWindow, defaultDedupeWindow), dedupeTTL: a.atLeast("x-cache-ttl", 1),
 	}
-	r.deadLetterExchange, r.deadLetters = a.name("x-dead-letter-exchange")
+	r.deadLetterExchange, r.deadLetters = a.exchange("x-dead-letter-exchange")
 	if r.deadLetterKey, r.rekeys = a.name("x-dead-letter-routing-key"); r.rekeys && !r.deadLetters {
 		a.fail("x-dead-letter-routing-key", "routing_key_but_no_dlx_defined")
+	}
+	if highest := a.number("x-max-priority", 0, maxPriority, none); highest != none {
+		r.maxPriority = int(max(highest, 1)) // RabbitMQ takes 0 for 1
 	}
 	r.readRetry(a)
 	return r

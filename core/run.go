@@ -62,10 +62,15 @@ type target struct {
 
 var runs = sync.Pool{New: func() any { return &run{targetOf: map[*Queue]int32{}} }}
 
+func newRun() *run {
+	r := runs.Get().(*run)
+	r.now = clock()
+	return r
+}
+
 func (c *Client) gather() *run {
 	if c.run == nil {
-		c.run = runs.Get().(*run)
-		c.run.now = clock()
+		c.run = newRun()
 	}
 	return c.run
 }
@@ -114,7 +119,7 @@ func (r *run) add(p published) {
 		r.parkDelayed(e, p.message)
 	}
 	if r.blind {
-		p.message = withoutBCC(p.message)
+		p.message = hideBCC(p.message)
 	}
 	for _, i := range r.route {
 		t := &r.targets[i]

@@ -112,7 +112,7 @@ func (c *consumer) reportDrop(out *transport.Output) {
 // Encode implements transport.Subscriber.
 func (c *consumer) Encode(out *transport.Output, d core.Delivery) core.Answer {
 	ch := c.channel
-	if !c.noAck && ch.channelPrefetch > 0 && ch.unacked.Len() >= ch.channelPrefetch {
+	if !c.noAck && ch.channelPrefetch > 0 && ch.unacked.Prefetched() >= ch.channelPrefetch {
 		if !c.starved {
 			c.starved, ch.starved = true, append(ch.starved, c)
 		}
@@ -138,7 +138,7 @@ func (ch *channel) resumeStarved() {
 	for {
 		var next *consumer
 		ch.conn.Guarded(func() {
-			if len(ch.starved) > 0 && (ch.channelPrefetch == 0 || ch.unacked.Len() < ch.channelPrefetch) {
+			if len(ch.starved) > 0 && (ch.channelPrefetch == 0 || ch.unacked.Prefetched() < ch.channelPrefetch) {
 				next, ch.starved = ch.starved[0], ch.starved[1:]
 				next.starved = false
 			}

@@ -43,7 +43,7 @@ func (ch *channel) declareQueue(m *amqp.QueueDeclare) error {
 	var q *core.Queue
 	var err error
 	if m.Passive {
-		q, err = ch.findQueue(m.Queue)
+		q, err = ch.client.Queue(m.Queue)
 	} else {
 		q, err = ch.client.DeclareQueue(core.QueueSpec{
 			Name: m.Queue, Durable: m.Durable, Exclusive: m.Exclusive, AutoDelete: m.AutoDelete,

@@ -8,19 +8,15 @@ import (
 	"github.com/warrenmq/warren/protocols/amqp"
 )
 
-const (
-	// maxTransactionSize bounds the memory that a transaction holds until its
-	// commit. Each message counts for messageOverhead beyond its size. A single
-	// message is limited only as any other.
-	maxTransactionSize = 256 << 20
-	messageOverhead    = 128
-)
+// maxTransactionSize bounds the memory that a transaction holds until its
+// commit. The message that crosses it is still taken, so that any one fits.
+const maxTransactionSize = 256 << 20
 
 // transaction is what a channel has done since its last commit or rollback.
 type transaction struct {
-	messages  []*message.Message
-	mandatory []bool
-	size      int
+	core.Transaction
+	// returned are the mandatory messages that reached no queue.
+	returned []*message.Message
 	// The deliveries stay unacknowledged until the commit. tags has their order.
 	outcomes map[uint64]core.Outcome
 	tags     []uint64
@@ -48,11 +44,14 @@ func (ch *channel) selectTransactions() error {
 
 func (ch *channel) publishAtCommit(m *message.Message) error {
 	tx := ch.tx
-	if tx.size += m.Size() + messageOverhead; tx.size > maxTransactionSize && len(tx.messages) > 0 {
+	if tx.Size() > maxTransactionSize {
 		return amqp.Errorf(amqp.PreconditionFailed, "the transaction is larger than the limit of %d MiB", maxTransactionSize>>20)
 	}
-	tx.messages, tx.mandatory = append(tx.messages, m), append(tx.mandatory, ch.mandatory)
-	return ch.client.Check(m)
+	queues, err := ch.client.PublishIn(&tx.Transaction, m)
+	if queues == 0 && ch.mandatory {
+		tx.returned = append(tx.returned, m)
+	}
+	return err
 }
 
 func (ch *channel) settleAtCommit(tag uint64, multiple bool, outcome core.Outcome) error {
@@ -91,18 +90,15 @@ func (ch *channel) commit() error {
 			settlements[i] = core.Settlement{Hold: hold, Outcome: tx.outcomes[tag]}
 		}
 	})
-	unroutable, err := ch.client.Commit(tx.messages, settlements)
-	if err != nil {
+	if err := ch.client.Commit(&tx.Transaction, settlements); err != nil {
 		// The channel is about to close, which requeues the rest.
 		for _, s := range settlements {
 			ch.client.Settle(s.Hold, core.Requeue)
 		}
 		return err
 	}
-	for _, i := range unroutable {
-		if tx.mandatory[i] {
-			ch.giveBack(tx.messages[i])
-		}
+	for _, m := range tx.returned {
+		ch.giveBack(m)
 	}
 	ch.noteRelief()
 	return ch.replyWhenSafe(nil, false, &amqp.TxCommitOk{})

@@ -11,7 +11,26 @@ import (
 // rise. It is guarded by its connection's lock.
 type Unacked struct {
 	ordered.Window[core.Hold]
+	fetched int
 }
+
+// Push adds a delivery, under a tag greater than all before it.
+func (u *Unacked) Push(tag uint64, hold core.Hold) {
+	if u.Window.Push(tag, hold); hold.Fetched() {
+		u.fetched++
+	}
+}
+
+// Remove takes a delivery out, for the caller to settle.
+func (u *Unacked) Remove(tag uint64) (hold core.Hold, found bool) {
+	if hold, found = u.Window.Remove(tag); found && hold.Fetched() {
+		u.fetched--
+	}
+	return hold, found
+}
+
+// Prefetched counts the deliveries that were made to subscribers.
+func (u *Unacked) Prefetched() int { return u.Len() - u.fetched }
 
 // Settle settles the delivery with that tag and, if cumulative, all before it.
 // It reports false, and does nothing, for a tag that is not outstanding.

@@ -24,6 +24,9 @@ const (
 	UserID
 	AppID
 	ClusterID
+	// BlindKeys is the array that was the BCC header, kept for dead-lettering. All
+	// leaves it out, so that no consumer sees it.
+	BlindKeys Property = 255
 )
 
 var propertyNames = [...]string{
@@ -59,7 +62,7 @@ func (p Properties) Append(name Property, value []byte) Properties {
 
 // Without returns a copy that lacks a property.
 func (p Properties) Without(name Property) (rest Properties) {
-	for other, value := range p.All() {
+	for other, value := range p.each(true) {
 		if other != name {
 			rest = rest.Append(other, value)
 		}
@@ -73,13 +76,15 @@ func (p Properties) With(name Property, value []byte) Properties {
 }
 
 // All yields the properties in the order in which they were added.
-func (p Properties) All() iter.Seq2[Property, []byte] {
+func (p Properties) All() iter.Seq2[Property, []byte] { return p.each(false) }
+
+func (p Properties) each(hidden bool) iter.Seq2[Property, []byte] {
 	return func(yield func(Property, []byte) bool) {
 		for rest := p; len(rest) > 0; {
 			name := Property(rest[0])
 			var value []byte
 			value, rest = cutSized(rest[1:])
-			if !yield(name, value) {
+			if (hidden || name != BlindKeys) && !yield(name, value) {
 				return
 			}
 		}
@@ -88,7 +93,7 @@ func (p Properties) All() iter.Seq2[Property, []byte] {
 
 // Get looks a property up.
 func (p Properties) Get(name Property) (value []byte, found bool) {
-	for candidate, value := range p.All() {
+	for candidate, value := range p.each(true) {
 		if candidate == name {
 			return value, true
 		}

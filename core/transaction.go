@@ -1,0 +1,92 @@
+package core
+
+import "github.com/warrenmq/warren/core/message"
+
+// Transaction gathers messages that are routed at once, as in RabbitMQ, and reach
+// their queues only at its commit. The zero value is an empty one, and to roll it
+// back is to forget it.
+type Transaction struct {
+	run        *run
+	unroutable int
+}
+
+// Size is roughly how much memory the transaction holds.
+func (tx *Transaction) Size() int {
+	if tx.run == nil {
+		return 0
+	}
+	return tx.run.bytes + (len(tx.run.messages)+tx.run.placements)*entryCost
+}
+
+// PublishIn is Publish as part of a transaction.
+func (c *Client) PublishIn(tx *Transaction, m *message.Message) (queues int, err error) {
+	if err := c.checkProperties(m); err != nil {
+		return 0, err
+	}
+	if tx.run == nil {
+		tx.run = newRun()
+	}
+	// Bindings may have changed since its last message.
+	tx.run.routed, c.published = nil, true
+	if queues, err = tx.run.publish(c.vhost, m.Exchange(), published{message: m, forced: true}, true); queues == 0 {
+		tx.unroutable++
+	}
+	return queues, err
+}
+
+// Commit carries out a transaction and ends holds, as one change that no crash can
+// split. No stored message of it is delivered before it is safe. If it refuses, it
+// has done nothing. Either way it leaves the transaction empty.
+func (c *Client) Commit(tx *Transaction, settlements []Settlement) error {
+	c.Flush()
+	r, unroutable := tx.run, tx.unroutable
+	if *tx = (Transaction{}); r != nil {
+		if err := r.checkRoom(); err != nil {
+			r.recycle()
+			return err
+		}
+		r.restartClocks()
+		r.atomic, c.run = true, r
+	}
+	for _, s := range settlements {
+		c.Settle(s.Hold, s.Outcome)
+	}
+	c.Flush()
+	c.broker.CountDrop(Unroutable, unroutable)
+	return nil
+}
+
+// restartClocks makes lifetimes and delays count from now.
+func (r *run) restartClocks() {
+	began := r.now
+	r.now = max(clock(), began)
+	for i := range r.messages {
+		r.messages[i].message.Stamp(r.now)
+	}
+	for i := range r.parked {
+		p := &r.parked[i]
+		p.message.Stamp(after(p.message.Time(), r.now-began))
+		p.from = r.now
+	}
+}
+
+// checkRoom refuses a run that would overfill a queue that refuses messages.
+func (r *run) checkRoom() error {
+	for _, t := range r.targets {
+		q := t.queue
+		if !q.rules.refusing {
+			continue
+		}
+		var bytes int64
+		for _, i := range t.messages {
+			bytes += int64(len(r.messages[i].message.Body()))
+		}
+		q.mu.Lock()
+		exceeded := q.rules.exceeded(q.ready+len(t.messages), q.readyBytes+bytes)
+		q.mu.Unlock()
+		if exceeded {
+			return refuse(Conflict, "partial tx completion was avoided: %v is full, so none of the transaction was carried out", q)
+		}
+	}
+	return nil
+}
