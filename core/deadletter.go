@@ -5,35 +5,44 @@ import (
 	"slices"
 
 	"github.com/warrenmq/warren/core/message"
+	"github.com/warrenmq/warren/internal/alias"
 )
 
 const deathHeader = "x-death"
 
-var lastDeathHeaders = []string{deathHeader, "x-last-death-exchange", "x-last-death-queue", "x-last-death-reason"}
+// historyRoom is about what one death adds to the headers.
+const historyRoom = 512
+
+var (
+	firstDeathHeaders = [...]string{"x-first-death-exchange", "x-first-death-queue", "x-first-death-reason"}
+	lastDeathHeaders  = [...]string{"x-last-death-exchange", "x-last-death-queue", "x-last-death-reason"}
+)
 
 // deadLetter addresses a message to its queue's dead-letter exchange, and adds
-// this death to its history as RabbitMQ does.
+// this death to its history as RabbitMQ does. A history that a client published
+// is replaced.
 func deadLetter(m *message.Message, q *Queue, reason Drop, now int64) *message.Message {
 	e := m.Envelope()
-	headers := e.Properties.Headers()
+	outdated := append(append(make([]string, 0, 8), deathHeader), lastDeathHeaders[:]...)
 	var history message.Table
 	if e.DeadLettered {
-		history = headers.Get(deathHeader).Value
+		history = e.Properties.Headers().Get(deathHeader).Value
+	} else {
+		outdated = append(outdated, firstDeathHeaders[:]...)
 	}
-	headers = headers.Without(lastDeathHeaders...).
-		Append(message.Field{Name: []byte(deathHeader), Kind: message.Array, Value: recordDeath(history, m, q, reason, now)})
 	if e.Retried {
-		headers = headers.Without(deliveryCountHeader)
+		outdated = append(outdated, deliveryCountHeader)
 	}
-	describe := func(prefix string) {
-		names := []string{prefix + "exchange", prefix + "queue", prefix + "reason"}
-		headers = headers.Without(names...).AppendString(names[0], string(m.Exchange())).
+	headers := slices.Grow(e.Properties.Headers().Without(outdated...), historyRoom).
+		Append(message.Field{Name: []byte(deathHeader), Kind: message.Array, Value: recordDeath(history, m, q, reason, now)})
+	describe := func(names [3]string) {
+		headers = headers.AppendString(names[0], alias.String(m.Exchange())).
 			AppendString(names[1], q.spec.Name).AppendString(names[2], reason.String())
 	}
 	if !e.DeadLettered {
-		describe("x-first-death-")
+		describe(firstDeathHeaders)
 	}
-	describe("x-last-death-")
+	describe(lastDeathHeaders)
 
 	e.Properties = e.Properties.Without(message.Expiration).With(message.Headers, headers)
 	e.Exchange, e.Time, e.DeadLettered, e.Retried = []byte(q.rules.deadLetterExchange), now, true, false
@@ -59,7 +68,7 @@ func recordDeath(history message.Table, m *message.Message, q *Queue, reason Dro
 	if latest == nil {
 		latest = firstDeath(m, q, reason, now)
 	}
-	return append(message.Table{}.AppendTable("", latest), earlier...)
+	return append(make(message.Table, 0, len(latest)+len(earlier)+8).AppendTable("", latest), earlier...)
 }
 
 func firstDeath(m *message.Message, q *Queue, reason Drop, now int64) message.Table {
@@ -67,7 +76,7 @@ func firstDeath(m *message.Message, q *Queue, reason Drop, now int64) message.Ta
 	for _, key := range routingKeys(m, nil) {
 		keys = keys.Append(message.Field{Kind: message.String, Value: key})
 	}
-	death := message.Table{}.AppendInt("count", 1).AppendString("reason", reason.String()).AppendString("queue", q.spec.Name).
+	death := make(message.Table, 0, historyRoom/2).AppendInt("count", 1).AppendString("reason", reason.String()).AppendString("queue", q.spec.Name).
 		Append(message.Field{Name: []byte("time"), Kind: message.Time, Value: binary.BigEndian.AppendUint64(nil, uint64(now/1000))}).
 		AppendString("exchange", string(m.Exchange())).
 		Append(message.Field{Name: []byte("routing-keys"), Kind: message.Array, Value: keys})

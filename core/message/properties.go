@@ -61,7 +61,10 @@ func (p Properties) Append(name Property, value []byte) Properties {
 }
 
 // Without returns a copy that lacks a property.
-func (p Properties) Without(name Property) (rest Properties) {
+func (p Properties) Without(name Property) Properties { return p.copyWithout(name, 0) }
+
+func (p Properties) copyWithout(name Property, spare int) Properties {
+	rest := make(Properties, 0, len(p)+spare)
 	for other, value := range p.each(true) {
 		if other != name {
 			rest = rest.Append(other, value)
@@ -72,7 +75,7 @@ func (p Properties) Without(name Property) (rest Properties) {
 
 // With returns a copy in which a property has that value.
 func (p Properties) With(name Property, value []byte) Properties {
-	return p.Without(name).Append(name, value)
+	return p.copyWithout(name, 1+binary.MaxVarintLen32+len(value)).Append(name, value)
 }
 
 // All yields the properties in the order in which they were added.

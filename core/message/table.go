@@ -7,6 +7,8 @@ import (
 	"math"
 	"slices"
 	"strconv"
+
+	"github.com/warrenmq/warren/internal/alias"
 )
 
 // Kind is the type of a field. Numbers are big-endian, in their full width.
@@ -40,6 +42,9 @@ const (
 // sized value). It keeps their types, order and repeats, and is never a map.
 type Table []byte
 
+// spareRoom is enough for what the broker usually adds to a copy of a table.
+const spareRoom = 64
+
 // Field is one entry of a Table, and points into it.
 type Field struct {
 	Name  []byte
@@ -59,7 +64,7 @@ func (t Table) AppendString(name, value string) Table {
 
 // AppendInt adds an integer.
 func (t Table) AppendInt(name string, value int64) Table {
-	return t.Append(Field{[]byte(name), Int64, binary.BigEndian.AppendUint64(nil, uint64(value))})
+	return binary.BigEndian.AppendUint64(append(appendSized(t, name), byte(Int64), 8), uint64(value))
 }
 
 // AppendBool adds a boolean.
@@ -101,10 +106,11 @@ func (t Table) Get(name string) Field {
 	return Field{}
 }
 
-// Without returns a copy that lacks the fields with those names.
-func (t Table) Without(names ...string) (rest Table) {
+// Without returns a copy that lacks the fields with those names, and has room for more.
+func (t Table) Without(names ...string) Table {
+	rest := make(Table, 0, len(t)+spareRoom)
 	for f := range t.All() {
-		if !slices.Contains(names, string(f.Name)) {
+		if !slices.Contains(names, alias.String(f.Name)) {
 			rest = rest.Append(f)
 		}
 	}
