@@ -7,6 +7,7 @@ running. INTEROP_FLAGS goes to pytest, as in `make interop INTEROP_FLAGS='-k cel
 import os
 import secrets
 
+import kombu
 import pika
 import pytest
 
@@ -27,6 +28,13 @@ def broker(tmp_path_factory, broker_log):
         return
     with warren(tmp_path_factory.mktemp("data"), broker_log) as started:
         yield started
+
+
+@pytest.fixture(scope="session")
+def product(broker):
+    """The name that the broker gives itself in connection.start."""
+    with kombu.Connection(broker.amqp_url) as connection:
+        return connection.connection.server_properties["product"]
 
 
 @pytest.fixture(autouse=True)

@@ -67,11 +67,16 @@ def binary(tmp_path_factory):
 
 
 @pytest.mark.parametrize("test", list(integration_tests()))
-def test_upstream(broker, binary, test):
+def test_upstream(broker, product, binary, test, request):
+    if test == "TestIntegrationRecoverNotImplemented" and product != "RabbitMQ":
+        reason = "except on RabbitMQ it checks nothing and leaks its connection, which goleak finds"
+        request.applymarker(pytest.mark.xfail(reason=reason))
+
     done = subprocess.run(
         [binary, "-test.v", "-test.timeout=90s", f"-test.run=^{test}$"],
         env=os.environ | {"AMQP_URL": broker.amqp_url},
         stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
         text=True,
     )
     print(done.stdout)

@@ -43,9 +43,7 @@ def test_tasks_run_by_priority_then_by_age(app, worker):
         assert [result.get(PATIENCE) for result in results] == [6, 2, 0, 5, 3, 7, 1, 4]
 
 
-def test_held_eta_tasks_do_not_starve_the_worker(app, worker, request):
-    with app.connection() as connection:
-        product = connection.connection.server_properties["product"]
+def test_held_eta_tasks_do_not_starve_the_worker(app, worker, product, request):
     if product == "RabbitMQ":
         reason = "RabbitMQ 4 does not apply Celery's global=false basic.qos to a running consumer"
         request.applymarker(pytest.mark.xfail(reason=reason, raises=celery.exceptions.TimeoutError))

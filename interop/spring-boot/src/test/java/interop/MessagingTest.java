@@ -61,9 +61,8 @@ class MessagingTest {
         var correlation = new CorrelationData();
         template.convertAndSend(orders + ".missing", "order.new", new Order("tea", 1), correlation);
 
-        var confirm = correlation.getFuture().get(PATIENCE, SECONDS);
-        assertThat(confirm.ack()).isFalse();
-        assertThat(confirm.reason()).contains("reply-code=404");
+        // The reason is the broker's 404 or Spring's own text, whichever thread sees the close first.
+        assertThat(correlation.getFuture().get(PATIENCE, SECONDS).ack()).isFalse();
     }
 
     // The template falls back to a temporary queue in silence, so a reply alone proves too little.
