@@ -165,6 +165,7 @@ func (c *connection) Closed(cause error) {
 	switch exception := asException(cause); {
 	case errors.Is(cause, transport.ErrGoodbye):
 		c.send(0, &amqp.ConnectionCloseOk{})
+		c.conn.LetClientClose() // or some take the end of the stream for a failure
 	case exception != nil:
 		c.send(0, &amqp.ConnectionClose{ReplyCode: exception.Code, ReplyText: exception.Error(), Cause: c.method})
 	}

@@ -50,11 +50,12 @@ type Handler interface {
 // Conn is a client's connection. An idle one has a goroutine that waits to read,
 // and no buffer; a goroutine that writes exists only while there is output.
 type Conn struct {
-	socket      *net.TCPConn
-	env         *Env
-	in          input
-	readTimeout time.Duration
-	interrupted atomic.Pointer[error]
+	socket       *net.TCPConn
+	env          *Env
+	in           input
+	readTimeout  time.Duration
+	clientCloses bool
+	interrupted  atomic.Pointer[error]
 	// writes counts the pieces of output that the client has taken.
 	writes atomic.Uint64
 	woken  atomic.Bool
@@ -96,6 +97,9 @@ func (c *Conn) Established(readTimeout time.Duration) {
 	c.readTimeout = readTimeout
 	_ = c.socket.SetReadDeadline(time.Time{})
 }
+
+// LetClientClose has a closing connection give its client time to hang up first.
+func (c *Conn) LetClientClose() { c.clientCloses = true }
 
 // SendHeartbeats writes frame at every interval at which nothing else is going out.
 func (c *Conn) SendHeartbeats(interval time.Duration, frame []byte) {
@@ -179,7 +183,7 @@ func (c *Conn) run(h Handler) {
 		c.Log().Warn("closing a connection", "cause", cause)
 	}
 	c.flushAndBreak()
-	if !hungUp && c.socket.CloseWrite() == nil {
+	if !hungUp && (c.clientCloses || c.socket.CloseWrite() == nil) {
 		_ = c.socket.SetReadDeadline(time.Now().Add(lingerTimeout))
 		_, _ = io.Copy(io.Discard, c.socket)
 	}
