@@ -4,9 +4,11 @@ import json
 import os
 import re
 import subprocess
+from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
+from disguise import as_rabbitmq
 
 from harness import BIN
 
@@ -40,6 +42,13 @@ SKIPPED = {
     **dict.fromkeys(DROP_A_CONNECTION, "drops its connection through the management API"),
 }
 
+# These check nothing, and leak their connection, unless the server calls itself RabbitMQ.
+BY_NAME = {
+    "TestIntegrationRecoverNotImplemented",
+    "TestRabbitMQQueueNackMultipleRequeue",
+    "TestRabbitMQQueueTTLGet",
+}
+
 
 def go(*args):
     return subprocess.check_output([os.environ.get("GO", "go"), *args], cwd=BIN.parent, text=True)
@@ -67,18 +76,15 @@ def binary(tmp_path_factory):
 
 
 @pytest.mark.parametrize("test", list(integration_tests()))
-def test_upstream(broker, product, binary, test, request):
-    if test == "TestIntegrationRecoverNotImplemented" and product != "RabbitMQ":
-        reason = "except on RabbitMQ it checks nothing and leaks its connection, which goleak finds"
-        request.applymarker(pytest.mark.xfail(reason=reason))
-
-    done = subprocess.run(
-        [binary, "-test.v", "-test.timeout=90s", f"-test.run=^{test}$"],
-        env=os.environ | {"AMQP_URL": broker.amqp_url},
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        text=True,
-    )
+def test_upstream(broker, product, binary, test):
+    with as_rabbitmq(broker, product) if test in BY_NAME else nullcontext(broker) as target:
+        done = subprocess.run(
+            [binary, "-test.v", "-test.timeout=90s", f"-test.run=^{test}$"],
+            env=os.environ | {"AMQP_URL": target.amqp_url},
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+        )
     print(done.stdout)
     assert done.returncode == 0
     assert f"--- PASS: {test} " in done.stdout, "the test skipped itself"
