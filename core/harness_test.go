@@ -5,10 +5,14 @@ import (
 	"fmt"
 	"log/slog"
 	"maps"
+	"reflect"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/warrenmq/warren/core/journal"
 	"github.com/warrenmq/warren/core/message"
@@ -34,6 +38,8 @@ type memoryStore struct {
 	unreadable journal.Lane
 	// verdicts, unless it is nil or closed, gives each commit its result.
 	verdicts chan error
+	// committed, unless it is nil, is called under mu after each commit.
+	committed func()
 }
 
 func (s *memoryStore) Commit(batch *journal.Batch) error {
@@ -53,6 +59,9 @@ func (s *memoryStore) Commit(batch *journal.Batch) error {
 		if s.definitions[d.Key] = d.Value; d.Value == nil {
 			delete(s.definitions, d.Key)
 		}
+	}
+	if s.committed != nil {
+		s.committed()
 	}
 	return nil
 }
@@ -168,13 +177,20 @@ func (r *rig) start(disk *memoryStore) {
 	r.Client = r.connect(DefaultVHost)
 }
 
-// restart stops cleanly, or loses all that follows the client's last change.
-func (r *rig) restart(clean bool) {
-	r.must(r.Sync())
+// commitAll commits what is waiting, the broker's own work included.
+func (b *Broker) commitAll() error { return b.journal.AwaitSafe(b.journal.Begin().End()) }
+
+// restart stops cleanly, or loses all that follows the last change.
+func (r *rig) restart(clean bool) { r.restartAfter(clean, 0) }
+
+func (r *rig) restartAfter(clean bool, downtime time.Duration) {
+	r.Flush()
+	r.must(r.broker.commitAll())
 	disk := r.disk.survivor()
 	if r.must(r.broker.Close()); clean {
 		disk = r.disk.survivor()
 	}
+	time.Sleep(downtime)
 	r.start(disk)
 }
 
@@ -187,18 +203,34 @@ func (r *rig) connect(vhost string) *Client {
 }
 
 // declare makes a queue that is bound to amq.fanout.
-func (r *rig) declare(name string, durable bool) *Queue {
-	q, err := r.DeclareQueue(QueueSpec{Name: name, Durable: durable})
+func (r *rig) declare(name string, durable bool, arguments ...any) *Queue {
+	q, err := r.DeclareQueue(QueueSpec{Name: name, Durable: durable, Arguments: tableOf(arguments...)})
 	r.must(err)
 	r.must(r.Bind(name, BindingSpec{Exchange: "amq.fanout"}))
 	r.must(r.Sync())
 	return q
 }
 
+// declareDelayed makes the exchange "later", which hands everything to one queue.
+func (r *rig) declareDelayed(queue string) {
+	r.must(r.DeclareExchange(ExchangeSpec{Name: "later", Type: delayedType, Durable: true, Arguments: tableOf("x-delayed-type", "fanout")}))
+	r.must(r.Bind(queue, BindingSpec{Exchange: "later"}))
+}
+
 func (r *rig) publish(m *message.Message) {
 	r.t.Helper()
 	_, err := r.Publish(m, 0)
 	r.must(err)
+}
+
+func transact(c *Client, settlements []Settlement, messages ...*message.Message) error {
+	var tx Transaction
+	for _, m := range messages {
+		if _, err := c.PublishIn(&tx, m); err != nil {
+			return err
+		}
+	}
+	return c.Commit(&tx, settlements)
 }
 
 func (r *rig) fetch(q *Queue, limit int) []Delivery {
@@ -208,13 +240,65 @@ func (r *rig) fetch(q *Queue, limit int) []Delivery {
 	return deliveries
 }
 
-// expectNothingLeft checks that no message takes memory or disk.
+// expectNothingLeft checks that no message, count, bucket or key takes memory or disk.
 func (r *rig) expectNothingLeft() {
 	r.t.Helper()
 	r.Flush()
 	r.must(r.broker.Close())
 	if used, stored := r.broker.pager.used.Load(), len(r.disk.items); used != 0 || stored != 0 {
 		r.t.Errorf("%d bytes are left in memory, and %d messages on disk", used, stored)
+	}
+	for key := range r.disk.definitions {
+		if key[0] == kindReturns || key[0] == kindBucket {
+			r.t.Errorf("the definition %q is left on disk", key)
+		}
+	}
+}
+
+// tableOf takes alternating names and values.
+func tableOf(pairs ...any) (table message.Table) {
+	for pair := range slices.Chunk(pairs, 2) {
+		switch name := pair[0].(string); value := pair[1].(type) {
+		case string:
+			table = table.AppendString(name, value)
+		case bool:
+			table = table.AppendBool(name, value)
+		default:
+			table = table.AppendInt(name, reflect.ValueOf(value).Int())
+		}
+	}
+	return table
+}
+
+// with returns a copy of a message that has a property.
+func with(m *message.Message, name message.Property, value []byte) *message.Message {
+	e := m.Envelope()
+	e.Properties = e.Properties.With(name, value)
+	return message.New(&e, m.Body())
+}
+
+// delayed returns a copy of a message for the exchange "later".
+func delayed(m *message.Message, delay int64) *message.Message {
+	e := m.WithHeaders(tableOf(delayHeader, delay)).Envelope()
+	e.Exchange = []byte("later")
+	return message.New(&e, m.Body())
+}
+
+func deadLettersTo(queue string, arguments ...any) []any {
+	return append(arguments, "x-dead-letter-exchange", "", "x-dead-letter-routing-key", queue)
+}
+
+// pass lets that many milliseconds of a bubble's time go by, and all work end.
+func (r *rig) pass(milliseconds int64) {
+	r.Flush()
+	time.Sleep(time.Duration(milliseconds) * time.Millisecond)
+	synctest.Wait()
+}
+
+func (r *rig) expectCount(q *Queue, want int) {
+	r.t.Helper()
+	if got, _ := q.Counts(); got != want {
+		r.t.Fatalf("%v has %d messages ready, want %d", q, got, want)
 	}
 }
 
