@@ -59,9 +59,10 @@ func (v *VHost) bury(first *Queue) journal.Ticket {
 		q.dead = nil
 		q.mu.Unlock()
 		for i := range dead {
-			if c.bury(q, &dead[i]) != nil {
+			if c.flushIfLarge() != nil {
 				return c.ticket // the journal has failed, and the store still has them
 			}
+			c.gather().bury(q, &dead[i])
 		}
 		if c.AwaitCredit() != nil {
 			break
@@ -70,16 +71,12 @@ func (v *VHost) bury(first *Queue) journal.Ticket {
 	return c.ticket
 }
 
-func (c *Client) bury(q *Queue, dead *casualty) error {
-	if err := c.flushIfLarge(); err != nil {
-		return err
-	}
-	r := c.gather()
+func (r *run) bury(q *Queue, dead *casualty) {
 	if q.forwards(dead.reason) {
 		m := dead.message
 		if m == nil {
 			if m = q.readBack(&dead.record); m == nil {
-				return nil
+				return
 			}
 		}
 		if dead.reason == retrying {
@@ -91,7 +88,6 @@ func (c *Client) bury(q *Queue, dead *casualty) error {
 	if dead.disk != notOnDisk {
 		r.records = append(r.records, dead.record)
 	}
-	return nil
 }
 
 // readBack returns the body of a casualty that was paged out while it was held,
@@ -132,7 +128,7 @@ func (r *run) forwardDeadLetter(q *Queue, m *message.Message, reason Drop) {
 	case r.reaches() > 0:
 		r.add(published{message: m, forced: q.rules.atLeastOnce})
 	case q.rules.atLeastOnce && reached == 0:
-		r.park(parcel{kind: parcelRedrive, name: q.spec.Name, queue: q.id}, m, q.stored, after(r.now, redriveDelay))
+		r.park(parcel{kind: parcelRedrive, name: q.spec.Name, owner: q.id}, m, q.stored, after(r.now, redriveDelay))
 	default:
 		q.vhost.broker.CountDrop(reason, 1)
 	}

@@ -8,8 +8,7 @@ import (
 // Times are milliseconds since 1970, which is also how they are stored.
 const never = math.MaxInt64
 
-// longestSleep keeps a timer's duration from overflowing, and bounds how late a
-// step of the system clock can make it.
+// longestSleep bounds how late a step of the system clock can make a timer.
 const longestSleep = time.Hour
 
 func clock() int64 { return time.Now().UnixMilli() }
@@ -38,7 +37,7 @@ func (a *alarmClock) set(b *Broker, at int64, ring func()) {
 		return
 	}
 	a.at = at
-	wait := time.Duration(min(at-clock(), longestSleep.Milliseconds())) * time.Millisecond
+	wait := min(time.Until(time.UnixMilli(at)), longestSleep)
 	if a.timer == nil {
 		a.timer = time.AfterFunc(wait, func() { b.inBackground(ring) })
 	} else {

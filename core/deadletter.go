@@ -2,6 +2,7 @@ package core
 
 import (
 	"encoding/binary"
+	"iter"
 	"slices"
 
 	"github.com/warrenmq/warren/core/message"
@@ -24,17 +25,14 @@ var (
 func deadLetter(m *message.Message, q *Queue, reason Drop, now int64) *message.Message {
 	e := m.Envelope()
 	outdated := append(append(make([]string, 0, 8), deathHeader), lastDeathHeaders[:]...)
-	var history message.Table
-	if e.DeadLettered {
-		history = e.Properties.Headers().Get(deathHeader).Value
-	} else {
+	if !e.DeadLettered {
 		outdated = append(outdated, firstDeathHeaders[:]...)
 	}
 	if e.Retried {
 		outdated = append(outdated, deliveryCountHeader)
 	}
 	headers := slices.Grow(e.Properties.Headers().Without(outdated...), historyRoom).
-		Append(message.Field{Name: []byte(deathHeader), Kind: message.Array, Value: recordDeath(history, m, q, reason, now)})
+		Append(message.Field{Name: []byte(deathHeader), Kind: message.Array, Value: recordDeath(m, q, reason, now)})
 	describe := func(names [3]string) {
 		headers = headers.AppendString(names[0], alias.String(m.Exchange())).
 			AppendString(names[1], q.spec.Name).AppendString(names[2], reason.String())
@@ -54,12 +52,11 @@ func deadLetter(m *message.Message, q *Queue, reason Drop, now int64) *message.M
 
 // recordDeath returns a history that starts with this death. It has one entry for
 // each queue and reason, which keeps all but its count from the first time.
-func recordDeath(history message.Table, m *message.Message, q *Queue, reason Drop, now int64) message.Table {
+func recordDeath(m *message.Message, q *Queue, reason Drop, now int64) message.Table {
 	var latest, earlier message.Table
-	for f := range history.All() {
-		death := message.Table(f.Value)
+	for death := range deaths(m) {
 		if death.Text("queue") != q.spec.Name || death.Text("reason") != reason.String() {
-			earlier = earlier.Append(f)
+			earlier = earlier.AppendTable("", death)
 			continue
 		}
 		count, _ := death.Get("count").Int()
@@ -86,11 +83,33 @@ func firstDeath(m *message.Message, q *Queue, reason Drop, now int64) message.Ta
 	return death
 }
 
+// deaths yields the entries of a dead letter's history, the latest first.
+func deaths(m *message.Message) iter.Seq[message.Table] {
+	return func(yield func(message.Table) bool) {
+		if !m.Envelope().DeadLettered {
+			return
+		}
+		for f := range message.Table(m.Properties().Headers().Get(deathHeader).Value).All() {
+			if !yield(f.Value) {
+				return
+			}
+		}
+	}
+}
+
+func diedIn(m *message.Message, q *Queue) bool {
+	for death := range deaths(m) {
+		if death.Text("queue") == q.spec.Name {
+			return true
+		}
+	}
+	return false
+}
+
 // avoidCycles takes out of the route each queue in which the message has died
 // with no rejection since, because it would go round for ever.
 func (r *run) avoidCycles(m *message.Message) {
-	for f := range message.Table(m.Properties().Headers().Get(deathHeader).Value).All() {
-		death := message.Table(f.Value)
+	for death := range deaths(m) {
 		if string(death.Get("reason").Value) == Rejected.String() {
 			return
 		}

@@ -54,7 +54,7 @@ func (v *VHost) definition() (key string, value []byte) {
 func (e *exchange) definition() (key string, value []byte) {
 	return string(keyOf(kindExchange).AppendString("vhost", e.vhost.name).AppendString("name", e.Name)),
 		message.Table{}.AppendString("type", e.Type).AppendBool("auto-delete", e.AutoDelete).
-			AppendBool("internal", e.Internal).AppendTable("arguments", e.Arguments)
+			AppendInt("id", int64(e.id)).AppendBool("internal", e.Internal).AppendTable("arguments", e.Arguments)
 }
 
 func (f fields) exchangeSpec() ExchangeSpec {

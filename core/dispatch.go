@@ -55,8 +55,11 @@ func (q *Queue) advance(now int64) (starved *lane) {
 	if starved = q.dispatch(now); starved == nil && q.mayExpire {
 		starved = q.expire(now)
 	}
-	if starved == nil && q.rules.limited() && !q.rules.refusing {
-		starved = q.trim()
+	if starved == nil && !q.rules.refusing && q.rules.exceeded(q.ready, q.readyBytes) {
+		// Trimming brings another message to the front, with a deadline of its own.
+		if starved = q.trim(); starved == nil && q.mayExpire {
+			starved = q.expire(now)
+		}
 	}
 	return starved
 }

@@ -49,7 +49,8 @@ func (r *run) enqueue(t *target, w *journal.Writer) {
 // screen turns away a duplicate, and a message that a full queue refuses.
 func (r *run) screen(q *Queue, p *published, w *journal.Writer, stored bool) (admitted, keyed bool) {
 	var key dedupeKey
-	if q.seen != nil {
+	// A dead letter on its way back is the first message again, not a second.
+	if q.seen != nil && !diedIn(p.message, q) {
 		if key, keyed = dedupeKeyOf(p.message); keyed && q.seen.has(key, stored, r.now) {
 			q.vhost.broker.CountDrop(Duplicate, 1)
 			return false, keyed

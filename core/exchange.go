@@ -28,6 +28,8 @@ type exchange struct {
 	hasAlternate bool
 	// delays holds back messages that have an x-delay.
 	delays bool
+	// id, from the queues' series, tells it from an earlier exchange of its name.
+	id queueID
 
 	bindings map[bindingID]*binding
 	inbound  roster[binding]
@@ -93,9 +95,10 @@ func (c *Client) DeclareExchange(spec ExchangeSpec) error {
 		if err := checkNewName("exchange", spec.Name); err != nil {
 			return err
 		}
-		ch.exchanges[spec.Name] = e
+		ch.exchanges[spec.Name], e.id = e, ch.broker.newQueueID()
 		if e.Durable {
 			ch.define(e.definition())
+			ch.define(ch.broker.lastQueueDefinition())
 		}
 		return nil
 	})

@@ -17,7 +17,12 @@ func (c *Client) Fetch(q *Queue, limit int) (deliveries []Delivery, left int, er
 		if starved == nil {
 			break
 		}
-		if loading := q.loading; loading != nil {
+		if len(q.dead) > 0 {
+			// A long stretch of expired messages must not gather in memory.
+			q.unlock()
+			q.vhost.bury(q)
+			q.mu.Lock()
+		} else if loading := q.loading; loading != nil {
 			q.unlock()
 			<-loading
 			q.mu.Lock()

@@ -13,9 +13,9 @@ const delayHeader = "x-delay"
 // message itself, whose time is when it is due and whose body is the one that waits.
 type parcel struct {
 	kind byte
-	// name is an exchange's or, with the id, a queue's.
+	// name and owner are those of an exchange or a queue.
 	name  string
-	queue queueID
+	owner queueID
 }
 
 // The kinds of parcel, which are stored.
@@ -33,7 +33,7 @@ type parked struct {
 
 func (r *run) park(p parcel, m *message.Message, durable bool, due int64) {
 	r.repark(message.New(&message.Envelope{
-		Exchange: binary.AppendUvarint([]byte{p.kind}, uint64(p.queue)), Key: []byte(p.name),
+		Exchange: binary.AppendUvarint([]byte{p.kind}, uint64(p.owner)), Key: []byte(p.name),
 		Persistent: durable && m.Persistent(), Time: due,
 	}, m.Encoded()), r.now)
 }
@@ -60,7 +60,7 @@ func delayOf(m *message.Message) int64 {
 func (r *run) parkDelayed(e *exchange, m *message.Message) {
 	delay := delayOf(m)
 	released := m.WithHeaders(m.Properties().Headers().Without(delayHeader).AppendInt(delayHeader, -delay))
-	r.park(parcel{kind: parcelDelayed, name: e.Name}, released, e.Durable, after(r.now, delay))
+	r.park(parcel{kind: parcelDelayed, name: e.Name, owner: e.id}, released, e.Durable, after(r.now, delay))
 }
 
 func (r *run) parkForRetry(q *Queue, m *message.Message, returns uint32) {
@@ -77,19 +77,20 @@ func (r *run) unpark(v *VHost, wrapped *message.Message) {
 		panic(err) // park made it, and the store has checked it
 	}
 	kind := wrapped.Exchange()[0]
-	if kind == parcelDelayed {
-		m.Stamp(r.now)
-		if queues, _ := r.publish(v, wrapped.Key(), published{message: m}, false); queues == 0 {
-			v.broker.CountDrop(Unroutable, 1)
-		}
-		return
-	}
-	id, _ := binary.Uvarint(wrapped.Exchange()[1:])
+	owner, _ := binary.Uvarint(wrapped.Exchange()[1:])
 	v.mu.RLock()
-	q := v.queues[string(wrapped.Key())]
+	e, q := v.exchanges[string(wrapped.Key())], v.queues[string(wrapped.Key())]
 	v.mu.RUnlock()
 	switch {
-	case q == nil || q.id != queueID(id):
+	case kind == parcelDelayed:
+		queues := 0
+		if m.Stamp(r.now); e != nil && e.id == queueID(owner) {
+			queues, _ = r.publish(v, wrapped.Key(), published{message: m}, false)
+		}
+		if queues == 0 {
+			v.broker.CountDrop(Unroutable, 1)
+		}
+	case q == nil || q.id != queueID(owner):
 	case kind == parcelRedrive:
 		m.Stamp(r.now)
 		r.forwardDeadLetter(q, m, Unroutable)

@@ -76,7 +76,7 @@ func (r *recovery) vhost(f fields) error {
 func (r *recovery) exchange(f fields) error {
 	e, err := newExchange(r.vhosts[f.text("vhost")], f.exchangeSpec())
 	if err == nil {
-		e.vhost.exchanges[e.Name] = e
+		e.vhost.exchanges[e.Name], e.id = e, queueID(f.number("id"))
 	}
 	return err
 }

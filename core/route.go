@@ -29,7 +29,7 @@ type routing struct {
 	topic   []byte
 }
 
-func (r *routing) reset() {
+func (r *routing) resetRouting() {
 	r.beginRoute()
 	r.keys, r.pending = emptied(r.keys[:cap(r.keys)]), emptied(r.pending)
 }

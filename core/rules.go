@@ -110,8 +110,6 @@ func (r *rules) retryDelay(deliveries uint32) int64 {
 	return int64(deliveries) * r.retryMin
 }
 
-func (r *rules) limited() bool { return r.maxLength != none || r.maxBytes != none }
-
 // exceeded reports whether that many ready messages and bytes are too many.
 func (r *rules) exceeded(messages int, bytes int64) bool {
 	return r.maxLength != none && int64(messages) > r.maxLength || r.maxBytes != none && bytes > r.maxBytes

@@ -87,7 +87,7 @@ func (r *run) recycle() {
 		delete(r.targetOf, r.targets[i].queue)
 		r.targets[i] = target{messages: r.targets[i].messages[:0]}
 	}
-	r.routing.reset()
+	r.resetRouting()
 	*r = run{
 		messages: emptied(r.messages), targets: r.targets[:0], targetOf: r.targetOf, parked: emptied(r.parked),
 		settlements: emptied(r.settlements), records: emptied(r.records), routing: r.routing,
@@ -187,7 +187,7 @@ func (r *run) store(c *Client) {
 		}
 	}
 	for _, p := range r.parked {
-		c.vhost.wheel.file(w, p)
+		c.vhost.wheel.file(w, p, r.atomic)
 	}
 	c.spend(w, w.Bytes()-before)
 	c.dependOn(w.End())

@@ -74,25 +74,33 @@ func (q *Queue) settle(s Settlement) record {
 	s.Consumer.give(s.Hold)
 	q.enlist(s.Consumer)
 	l := &q.lanes[s.lane]
-	switch s.Outcome {
-	case Ack:
+	if s.Outcome == Ack {
 		return q.release(l, s.Seq)
-	case Reject:
-		return q.condemn(q.release(l, s.Seq), Rejected)
 	}
-	count := l.returns[s.Seq] + 1
-	l.setReturns(s.Seq, count)
-	switch rules := q.rules; {
-	case rules.deliveryLimit != none && int64(count) > rules.deliveryLimit:
-		return q.condemn(q.release(l, s.Seq), Undeliverable)
-	case s.Outcome == Requeue && rules.retryFailed, s.Outcome == Return && rules.retryReturn:
-		return q.condemn(q.release(l, s.Seq), retrying)
+	reason, leaves := q.fateOf(s)
+	if s.Outcome != Reject {
+		l.setReturns(s.Seq, l.returns[s.Seq]+1)
+	}
+	if leaves {
+		return q.condemn(q.release(l, s.Seq), reason)
 	}
 	e := l.taken.Get(s.Seq)
 	l.requeued.push(s.Seq)
 	l.deadline = 0
 	q.becameReady(int(s.lane), e)
-	return record{lane: l.id, entry: *e, returns: count}
+	return record{lane: l.id, entry: *e, returns: l.returns[s.Seq]}
+}
+
+// fateOf reports whether a message that is not acknowledged will leave its queue, and why.
+func (q *Queue) fateOf(s Settlement) (reason Drop, leaves bool) {
+	switch r := q.rules; {
+	case s.Outcome == Reject:
+		return Rejected, true
+	case r.deliveryLimit != none && int64(q.lanes[s.lane].returns[s.Seq]) >= r.deliveryLimit:
+		return Undeliverable, true
+	default:
+		return retrying, s.Outcome == Requeue && r.retryFailed || s.Outcome == Return && r.retryReturn
+	}
 }
 
 // release takes a held message out of its lane.

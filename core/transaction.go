@@ -1,6 +1,10 @@
 package core
 
-import "github.com/warrenmq/warren/core/message"
+import (
+	"slices"
+
+	"github.com/warrenmq/warren/core/message"
+)
 
 // Transaction gathers messages that are routed at once, as in RabbitMQ, and reach
 // their queues only at its commit. The zero value is an empty one, and to roll it
@@ -46,14 +50,36 @@ func (c *Client) Commit(tx *Transaction, settlements []Settlement) error {
 			return err
 		}
 		r.restartClocks()
-		r.atomic, c.run = true, r
+		c.run = r
 	}
+	r = c.gather()
+	r.atomic = true
 	for _, s := range settlements {
-		c.Settle(s.Hold, s.Outcome)
+		if s.Outcome == Ack || !r.forwardNow(s) {
+			c.Settle(s.Hold, s.Outcome)
+		}
 	}
 	c.Flush()
 	c.broker.CountDrop(Unroutable, unroutable)
 	return nil
+}
+
+// forwardNow settles a hold whose message goes on elsewhere, as part of this run
+// instead of a burial after it. It reports false, and does nothing, for any other.
+func (r *run) forwardNow(s Settlement) bool {
+	q := s.Consumer.queue
+	q.mu.Lock()
+	if reason, leaves := q.fateOf(s); q.deleted || !leaves || !q.forwards(reason) {
+		q.mu.Unlock()
+		return false
+	}
+	q.settle(s)
+	dead := q.dead[len(q.dead)-1]
+	q.dead = slices.Delete(q.dead, len(q.dead)-1, len(q.dead))
+	q.unlock()
+	r.target(q)
+	r.bury(q, &dead)
+	return true
 }
 
 // restartClocks makes lifetimes and delays count from now.

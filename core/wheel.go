@@ -34,6 +34,8 @@ type wheel struct {
 	buckets map[bucketID]*Queue
 	timer   alarmClock
 	turning bool
+	// heldUntil is the last transaction with a parcel, which must not move before it is safe.
+	heldUntil journal.Ticket
 }
 
 type bucketID struct {
@@ -63,10 +65,13 @@ func (v *VHost) newBucket(id queueID) *Queue {
 }
 
 // file puts a parcel into its bucket.
-func (wh *wheel) file(w *journal.Writer, p parked) {
+func (wh *wheel) file(w *journal.Writer, p parked, atomic bool) {
 	id := bucketFor(p.message.Time(), p.from)
 	wh.mu.Lock()
 	defer wh.mu.Unlock()
+	if atomic {
+		wh.heldUntil = w.Ticket()
+	}
 	q := wh.buckets[id]
 	if q == nil {
 		b := wh.vhost.broker
@@ -127,6 +132,12 @@ func (wh *wheel) next() (first bucketID, q *Queue) {
 // move takes some parcels out of a bucket, in the commit that puts them elsewhere.
 func (wh *wheel) move(c *Client, id bucketID, q *Queue) error {
 	parcels, left, err := c.Fetch(q, turnSize)
+	wh.mu.Lock()
+	heldUntil := wh.heldUntil
+	wh.mu.Unlock()
+	if err := c.broker.journal.AwaitSafe(heldUntil); err != nil {
+		return err
+	}
 	if id.level == 0 {
 		slices.SortStableFunc(parcels, func(a, b Delivery) int { return cmp.Compare(a.Message.Time(), b.Message.Time()) })
 	}

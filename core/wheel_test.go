@@ -101,7 +101,7 @@ func (m *wheelModel) collect() {
 		switch late := at.Sub(a.due); {
 		case !expected || header != -a.delay:
 			m.t.Fatalf("message %d came with x-delay %d, want %+v", n, header, a)
-		case late < 0 || late > punctuality+time.Millisecond && at.After(m.upSince): // a timer counts whole milliseconds
+		case late < 0 || late > punctuality && at.After(m.upSince):
 			m.t.Fatalf("message %d with a delay of %d ms was %v late", n, a.delay, late)
 		case a.due.UnixMilli() < m.lastDue || n < m.lastOf[a.delay]:
 			m.t.Fatalf("message %d with a delay of %d ms was overtaken", n, a.delay)
