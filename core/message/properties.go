@@ -117,7 +117,10 @@ func appendSized[T ~string | ~[]byte](dst []byte, value T) []byte {
 // cutSized trusts its input, which was built by appendSized and, if it was
 // stored, has passed its checksum.
 func cutSized(data []byte) (value, rest []byte) {
-	size, start := binary.Uvarint(data)
+	size, start := uint64(data[0]), 1
+	if size >= 0x80 { // nearly all sizes take one byte
+		size, start = binary.Uvarint(data)
+	}
 	end := start + int(size)
 	return data[start:end:end], data[end:]
 }
