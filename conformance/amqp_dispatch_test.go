@@ -193,3 +193,23 @@ func TestAMQPConsumerTimeoutClosesTheChannel(t *testing.T) {
 		})
 	}
 }
+
+func TestAMQPConsumerPrefetchLiftsTheChannelLimit(t *testing.T) {
+	c := sharedBroker(t).amqp()
+	queue := c.queue(numbered(9)...)
+	check(t, c.Qos(2, 0, true))
+	check(t, c.Qos(5, 0, false))
+	c.consume(queue).expect(numbered(5)...)
+	c.awaitReady(queue, 4)
+}
+
+func TestAMQPConsumerTimeoutOutlastsCancel(t *testing.T) {
+	warrenOnly(t)
+	c := sharedBroker(t).amqp()
+	queue, holder := c.declareQueue(amqp.Table{"x-consumer-timeout": 300}, "m"), c.sibling()
+	consumer := holder.consume(queue)
+	consumer.expect("m")
+	_ = holder.Cancel(consumer.tag, false) // on a slow machine the time may be up already
+	holder.expectClosed(amqp.PreconditionFailed)
+	c.expectEventually(queue, "m")
+}

@@ -156,3 +156,12 @@ func TestAMQPCCAndBCCAreMoreRoutingKeys(t *testing.T) {
 		})
 	}
 }
+
+func TestAMQPHidesBCCThatIsEmptyOrReturned(t *testing.T) {
+	c := sharedBroker(t).amqp()
+	queue, returns := c.queue(), c.NotifyReturn(make(chan amqp.Return, 1))
+	c.send("", queue, amqp.Publishing{Headers: amqp.Table{"BCC": []any{}, "kept": "v"}})
+	equal(t, "delivered headers", c.get(queue).Headers, amqp.Table{"kept": "v"})
+	check(t, c.Publish("", unique(), true, false, amqp.Publishing{Headers: amqp.Table{"BCC": []any{unique()}, "kept": "v"}}))
+	equal(t, "returned headers", await(t, "basic.return", returns).Headers, amqp.Table{"kept": "v"})
+}

@@ -122,3 +122,23 @@ func TestAMQPTransactionRoutesAtPublishNotAtCommit(t *testing.T) {
 	c.expectQueue(early, "m")
 	c.expectQueue(late)
 }
+
+func TestAMQPTransactionLargerThanALimitGoesToAWaitingConsumer(t *testing.T) {
+	warrenOnly(t)
+	c := sharedBroker(t).amqp()
+	queue, tx := c.declareQueue(amqp.Table{"x-max-length": 2, "x-overflow": "reject-publish"}), c.inTransaction()
+	consumer := c.startConsumer(queue, true, nil)
+	c.inspect(queue) // the consumer has started by the time this is answered
+	tx.post("", queue, numbered(5)...)
+	check(t, tx.TxCommit())
+	consumer.expect(numbered(5)...)
+}
+
+func TestAMQPTransactionIsRefusedIfItsQueueWasReplaced(t *testing.T) {
+	c := sharedBroker(t).amqp()
+	queue, tx := c.queue(), c.inTransaction()
+	tx.post("", queue, "m")
+	check(t, errorOf(tx.QueueDelete(queue, false, false, false)))
+	check(t, errorOf(tx.QueueDeclare(queue, true, false, false, false, nil)))
+	equal(t, "reply code", replyCode(tx.TxCommit()), amqp.PreconditionFailed)
+}

@@ -11,7 +11,7 @@ import (
 	amqp "github.com/rabbitmq/amqp091-go"
 )
 
-// blockedPublisher returns a client that has published to a queue and been told to wait.
+// blockedPublisher returns a client that has tried to publish to a queue and been told to wait.
 func blockedPublisher(n *node, queue string) (*amqpClient, chan amqp.Blocking) {
 	n.t.Helper()
 	c := n.amqp()
@@ -32,10 +32,13 @@ func TestLowDiskBlocksOnlyPublishersUntilThereIsRoom(t *testing.T) {
 	var disk syscall.Statfs_t
 	check(t, syscall.Statfs(ballast.Name(), &disk))
 	limit := strconv.FormatUint(disk.Bavail*uint64(disk.Bsize)+ballastSize/2, 10)
-	n := &node{broker: broker{t: t}, dataDir: t.TempDir(), flags: []string{"--disk-free-limit", limit}}
+	n := &node{broker: broker{t: t}, dataDir: t.TempDir()}
+	n.start()
+	queue := n.amqp().queue("waiting")
+	n.stop()
+	n.flags = []string{"--disk-free-limit", limit}
 	n.start()
 
-	queue := n.amqp().queue()
 	blockedPublisher(n, queue)
 	n.stop()
 	n.start()
@@ -45,10 +48,10 @@ func TestLowDiskBlocksOnlyPublishersUntilThereIsRoom(t *testing.T) {
 	reply := h.post("/queues/"+queue+"/messages", "", "refused")
 	h.expectError(reply, http.StatusServiceUnavailable)
 	equal(t, "Retry-After", reply.header.Get("Retry-After"), "5")
-	c.expectQueue(queue, "first", "first")
+	c.expectQueue(queue, "waiting")
 
 	check(t, ballast.Truncate(0))
 	equal(t, "blocked", await(t, "connection.unblocked", blockings).Active, false)
-	c.expectEventually(queue, "held back")
+	c.expectEventually(queue, "first", "held back")
 	h.publish("/queues/"+queue+"/messages", "accepted")
 }

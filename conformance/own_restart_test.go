@@ -149,3 +149,14 @@ func TestBacklogBeyondMemoryIsDelayedRankedAndExpired(t *testing.T) {
 	slices.SortStableFunc(byPriority, func(a, b int) int { return b%3 - a%3 })
 	expectBacklog(c, ranked, byPriority)
 }
+
+func TestRestartIsNoFailureOfTheMessagesThatWereHeld(t *testing.T) {
+	forEachRestart(t, func(t *testing.T, n *node, restart func()) {
+		c := n.amqp()
+		queue := c.declareQueue(amqp.Table{"x-delivery-limit": 0}, "m")
+		c.consume(queue).expect("m")
+		restart()
+		delivery := n.amqp().get(queue)
+		equal(t, "redelivered and count", []any{delivery.Redelivered, delivery.Headers["x-delivery-count"]}, []any{true, nil})
+	})
+}

@@ -27,12 +27,18 @@ func (c *Consumer) watch(hold Hold) {
 	}
 }
 
+func (c *Consumer) endWatchIfDone() {
+	if c.overdue != nil && c.Cancelled() && (c.held == 0 || c.queue.deleted) {
+		c.overdue.timer.stop()
+	}
+}
+
 func (c *Consumer) checkOverdue() {
 	q, w := c.queue, c.overdue
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	w.timer.rang()
-	if c.Cancelled() || w.missed {
+	if q.deleted || w.missed {
 		return
 	}
 	next := int64(never)

@@ -10,7 +10,7 @@ type Alarm struct {
 	lift   context.CancelFunc
 }
 
-// RaiseAlarm makes publishers wait until the function that it returns is called.
+// RaiseAlarm makes adapters hold publishers back until the function that it returns is called.
 // There is one alarm at a time.
 func (b *Broker) RaiseAlarm(reason string) (lift func()) {
 	a := &Alarm{Reason: reason}
@@ -24,13 +24,3 @@ func (b *Broker) RaiseAlarm(reason string) (lift func()) {
 
 // Alarm returns the alarm in force, or nil.
 func (b *Broker) Alarm() *Alarm { return b.alarm.Load() }
-
-// Blocked returns the alarm in force if the client has published since the last
-// call, and otherwise nil. So those who only consume go on, and can make room.
-func (c *Client) Blocked() *Alarm {
-	if !c.published {
-		return nil
-	}
-	c.published = false
-	return c.broker.Alarm()
-}

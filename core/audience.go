@@ -57,9 +57,7 @@ func (q *Queue) detach(c *Consumer) bool {
 	if c == q.active {
 		q.active, q.handingOver = nil, true
 	}
-	if c.overdue != nil {
-		c.overdue.timer.stop()
-	}
+	c.endWatchIfDone()
 	q.touch()
 	return true
 }

@@ -22,13 +22,14 @@ type Options struct {
 
 // Broker is the root of the model.
 type Broker struct {
-	store       journal.Store
-	journal     *journal.Journal
-	log         *slog.Logger
-	pager       pager
-	drops       [dropReasons]atomic.Uint64
-	alarm       atomic.Pointer[Alarm]
-	lastQueueID atomic.Uint64
+	store      journal.Store
+	journal    *journal.Journal
+	log        *slog.Logger
+	pager      pager
+	drops      [dropReasons]atomic.Uint64
+	alarm      atomic.Pointer[Alarm]
+	stopping   atomic.Bool
+	lastSerial atomic.Uint64
 
 	// background counts the goroutines that read from disk or answer a timer. None
 	// starts once closing is set.
@@ -79,10 +80,14 @@ func (b *Broker) isClosing() bool {
 	return b.closing
 }
 
-func (b *Broker) newQueueID() queueID { return queueID(b.lastQueueID.Add(1)) }
+func (b *Broker) newSerial() serial { return serial(b.lastSerial.Add(1)) }
 
 // Failed is closed when the broker can store nothing more. Close says why.
 func (b *Broker) Failed() <-chan struct{} { return b.journal.Ended() }
+
+// BeginStop says that consumers are about to be cut off through no fault of their
+// messages, so that what they hold does not count as having come back.
+func (b *Broker) BeginStop() { b.stopping.Store(true) }
 
 // Close commits what is waiting. Every client must have been closed.
 func (b *Broker) Close() error {

@@ -7,9 +7,12 @@ import (
 	"github.com/warrenmq/warren/core/message"
 )
 
-// redriveDelay is how long a dead letter that must not be lost waits before it
-// is routed again, when no queue would take it.
-const redriveDelay = 5000
+// A dead letter that must not be lost, and that no queue takes, is routed again
+// after as long as it has waited so far, within these bounds.
+const (
+	minRedriveDelay = 5_000
+	maxRedriveDelay = 300_000
+)
 
 // casualty is a message that has left its lane unconsumed.
 type casualty struct {
@@ -126,9 +129,16 @@ func (r *run) forwardDeadLetter(q *Queue, m *message.Message, reason Drop) {
 	r.avoidCycles(m)
 	switch {
 	case r.reaches() > 0:
+		m.Stamp(r.now)
 		r.add(published{message: m, forced: q.rules.atLeastOnce})
 	case q.rules.atLeastOnce && reached == 0:
-		r.park(parcel{kind: parcelRedrive, name: q.spec.Name, owner: q.id}, m, q.stored, after(r.now, redriveDelay))
+		if !q.warnedUnroutable.Swap(true) {
+			q.vhost.broker.log.Warn("dead letters reach no queue, and are kept until they do",
+				"vhost", q.vhost.name, "queue", q.spec.Name, "exchange", q.rules.deadLetterExchange)
+		}
+		waited := r.now - m.Time()
+		delay := min(max(waited-waited%minRedriveDelay, minRedriveDelay), maxRedriveDelay)
+		r.park(parcel{kind: parcelRedrive, name: q.spec.Name, owner: q.id}, m, q.stored, r.now+delay)
 	default:
 		q.vhost.broker.CountDrop(reason, 1)
 	}

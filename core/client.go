@@ -29,9 +29,8 @@ type Client struct {
 	user   *User
 	owned  roster[Queue] // guarded by vhost.mu
 
-	run       *run
-	refused   []uint64
-	published bool
+	run     *run
+	refused []uint64
 	// burials is the list of a client that is burying.
 	burials *[]*Queue
 

@@ -149,11 +149,12 @@ func (c *Consumer) take(hold Hold) {
 func (c *Consumer) give(hold Hold) {
 	if c.held--; c.overdue != nil {
 		delete(c.overdue.since, hold)
+		c.endWatchIfDone()
 	}
 }
 
-// Cancel removes consumers, whose sinks hear nothing once it has returned. Their
-// holds remain to be settled. Those that are settled by the next Flush are back
+// Cancel removes consumers, which are offered nothing once it has returned. Their
+// holds remain to be settled, and can still time out. Those that are settled by the next Flush are back
 // in place before a single active consumer's successor starts.
 func (c *Client) Cancel(consumers ...*Consumer) {
 	c.Flush()

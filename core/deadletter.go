@@ -29,7 +29,7 @@ func deadLetter(m *message.Message, q *Queue, reason Drop, now int64) *message.M
 		outdated = append(outdated, firstDeathHeaders[:]...)
 	}
 	if e.Retried {
-		outdated = append(outdated, deliveryCountHeader)
+		outdated = append(outdated, DeliveryCountHeader)
 	}
 	headers := slices.Grow(e.Properties.Headers().Without(outdated...), historyRoom).
 		Append(message.Field{Name: []byte(deathHeader), Kind: message.Array, Value: recordDeath(m, q, reason, now)})

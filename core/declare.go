@@ -109,7 +109,7 @@ func (ch *change) createQueue(c *Client, spec QueueSpec, r *rules) *Queue {
 	if spec.Name == "" {
 		spec.Name = cmp.Or(spec.Prefix, reservedPrefix+"gen-") + rand.Text()
 	}
-	q := newQueue(ch.VHost, ch.broker.newQueueID(), spec, r)
+	q := newQueue(ch.VHost, ch.broker.newSerial(), spec, r)
 	ch.queues[spec.Name] = q
 	if spec.Exclusive {
 		q.owner = c
@@ -117,7 +117,7 @@ func (ch *change) createQueue(c *Client, spec QueueSpec, r *rules) *Queue {
 	}
 	if q.stored {
 		ch.define(q.definition())
-		ch.define(ch.broker.lastQueueDefinition())
+		ch.define(ch.broker.lastSerialDefinition())
 	}
 	return q
 }
@@ -126,7 +126,7 @@ func (q *Queue) checkAlike(spec QueueSpec) error {
 	switch {
 	case spec.Exclusive != q.spec.Exclusive:
 		return q.locked()
-	case spec.Durable != q.spec.Durable:
+	case spec.Durable != q.spec.Durable && !spec.Exclusive:
 		return inequivalent(q.String(), "durable", spec.Durable, q.spec.Durable)
 	case spec.AutoDelete != q.spec.AutoDelete:
 		return inequivalent(q.String(), "auto_delete", spec.AutoDelete, q.spec.AutoDelete)

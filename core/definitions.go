@@ -11,15 +11,15 @@ import (
 // identifies it. Its value is a table of the rest. Each definition method has
 // its reverse beside it.
 const (
-	kindUser      = 'u'
-	kindVHost     = 'v'
-	kindExchange  = 'x'
-	kindQueue     = 'q'
-	kindBinding   = 'b'
-	kindLastQueue = 'l'
-	kindBucket    = 'w'
-	kindReturns   = 'r'
-	kindStop      = 's'
+	kindUser       = 'u'
+	kindVHost      = 'v'
+	kindExchange   = 'x'
+	kindQueue      = 'q'
+	kindBinding    = 'b'
+	kindLastSerial = 'l'
+	kindBucket     = 'w'
+	kindReturns    = 'r'
+	kindStop       = 's'
 )
 
 // fields is a table that is quick to read back.
@@ -29,7 +29,7 @@ func (f fields) text(name string) string         { return string(f.table(name)) 
 func (f fields) table(name string) message.Table { return message.Table(f).Get(name).Value }
 func (f fields) flag(name string) bool           { return message.Table(f).Get(name).True() }
 
-func (f fields) queueID() queueID { return queueID(f.number("queue")) }
+func (f fields) serial() serial { return serial(f.number("serial")) }
 
 func (f fields) number(name string) int64 {
 	number, _ := message.Table(f).Get(name).Int()
@@ -54,7 +54,7 @@ func (v *VHost) definition() (key string, value []byte) {
 func (e *exchange) definition() (key string, value []byte) {
 	return string(keyOf(kindExchange).AppendString("vhost", e.vhost.name).AppendString("name", e.Name)),
 		message.Table{}.AppendString("type", e.Type).AppendBool("auto-delete", e.AutoDelete).
-			AppendInt("id", int64(e.id)).AppendBool("internal", e.Internal).AppendTable("arguments", e.Arguments)
+			AppendInt("serial", int64(e.id)).AppendBool("internal", e.Internal).AppendTable("arguments", e.Arguments)
 }
 
 func (f fields) exchangeSpec() ExchangeSpec {
@@ -65,7 +65,7 @@ func (f fields) exchangeSpec() ExchangeSpec {
 }
 
 func (q *Queue) definition() (key string, value []byte) {
-	return string(keyOf(kindQueue).AppendInt("queue", int64(q.id))),
+	return string(keyOf(kindQueue).AppendInt("serial", int64(q.id))),
 		message.Table{}.AppendString("vhost", q.vhost.name).AppendString("name", q.spec.Name).
 			AppendBool("auto-delete", q.spec.AutoDelete).AppendTable("arguments", q.spec.Arguments)
 }
@@ -77,7 +77,7 @@ func (f fields) queueSpec() QueueSpec {
 func (b *binding) definition() (key string, value []byte) {
 	identity := keyOf(kindBinding).AppendString("vhost", b.source.vhost.name).AppendString("exchange", b.source.Name)
 	if b.to.queue != nil {
-		identity = identity.AppendInt("queue", int64(b.to.queue.id))
+		identity = identity.AppendInt("serial", int64(b.to.queue.id))
 	} else {
 		identity = identity.AppendString("destination", b.to.exchange.Name)
 	}
@@ -90,15 +90,15 @@ func (f fields) bindingID(to destination) bindingID {
 }
 
 func (id bucketID) definition(q *Queue) (key string, value []byte) {
-	return string(keyOf(kindBucket).AppendInt("queue", int64(q.id))),
+	return string(keyOf(kindBucket).AppendInt("serial", int64(q.id))),
 		message.Table{}.AppendString("vhost", q.vhost.name).AppendInt("level", int64(id.level)).AppendInt("start", id.start)
 }
 
 func (f fields) bucketID() bucketID { return bucketID{int(f.number("level")), f.number("start")} }
 
-// lastQueueDefinition keeps the ids of deleted queues from being used again.
-func (b *Broker) lastQueueDefinition() (key string, value []byte) {
-	return string(keyOf(kindLastQueue)), message.Table{}.AppendInt("queue", int64(b.lastQueueID.Load()))
+// lastSerialDefinition keeps the serials of deleted queues and exchanges from being used again.
+func (b *Broker) lastSerialDefinition() (key string, value []byte) {
+	return string(keyOf(kindLastSerial)), message.Table{}.AppendInt("serial", int64(b.lastSerial.Load()))
 }
 
 // returnsKey and returnsDefinition hold plain numbers and no tables, since there

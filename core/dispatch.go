@@ -6,7 +6,8 @@ import (
 	"github.com/warrenmq/warren/core/message"
 )
 
-const deliveryCountHeader = "x-delivery-count"
+// DeliveryCountHeader is added to a message that has come back, and says how often.
+const DeliveryCountHeader = "x-delivery-count"
 
 // serveAndUnlock does all that a change to the queue has made possible.
 func (q *Queue) serveAndUnlock() {
@@ -138,12 +139,12 @@ func (l *lane) countOn(d *Delivery) {
 		d.Message, d.Redelivered = d.Message.WithHeaders(withDeliveryCount(headers, count)), true
 	} else if d.Message.Retried() {
 		// It brought its count with it, from the time that it spent away.
-		carried, _ := headers.Get(deliveryCountHeader).Int()
+		carried, _ := headers.Get(DeliveryCountHeader).Int()
 		l.setReturns(d.Seq, uint32(carried))
 		d.Redelivered = true
 	}
 }
 
 func withDeliveryCount(headers message.Table, count uint32) message.Table {
-	return headers.Without(deliveryCountHeader).AppendInt(deliveryCountHeader, int64(count))
+	return headers.Without(DeliveryCountHeader).AppendInt(DeliveryCountHeader, int64(count))
 }

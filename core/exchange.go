@@ -28,8 +28,8 @@ type exchange struct {
 	hasAlternate bool
 	// delays holds back messages that have an x-delay.
 	delays bool
-	// id, from the queues' series, tells it from an earlier exchange of its name.
-	id queueID
+	// id tells it from an earlier exchange of its name.
+	id serial
 
 	bindings map[bindingID]*binding
 	inbound  roster[binding]
@@ -95,10 +95,10 @@ func (c *Client) DeclareExchange(spec ExchangeSpec) error {
 		if err := checkNewName("exchange", spec.Name); err != nil {
 			return err
 		}
-		ch.exchanges[spec.Name], e.id = e, ch.broker.newQueueID()
+		ch.exchanges[spec.Name], e.id = e, ch.broker.newSerial()
 		if e.Durable {
 			ch.define(e.definition())
-			ch.define(ch.broker.lastQueueDefinition())
+			ch.define(ch.broker.lastSerialDefinition())
 		}
 		return nil
 	})

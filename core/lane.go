@@ -166,7 +166,7 @@ func (r *record) write(w *journal.Writer) {
 		if w.Remove(r.lane, r.seq, r.slot); r.returns > 0 {
 			w.Define(returnsKey(r.lane, r.seq), nil)
 		}
-	default:
+	case r.returns > 0:
 		w.Define(returnsDefinition(r.lane, r.seq, r.returns))
 	}
 }

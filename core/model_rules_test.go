@@ -321,7 +321,7 @@ func (m *ruledModel) fetchFrom(q *ruledQueue, limit int) {
 		if at := slices.IndexFunc(q.waiting(), func(e *ruledMessage) bool { return e.number == numberOf(d) }); q.anyOrder && at >= 0 {
 			e = q.waiting()[at]
 		}
-		count, _ := headers.Get(deliveryCountHeader).Int()
+		count, _ := headers.Get(DeliveryCountHeader).Int()
 		if reason := headers.Text("x-last-death-reason"); numberOf(d) != e.number || d.Redelivered != e.sent || int(count) != e.count || reason != e.reason {
 			m.t.Fatalf("%v delivered %d, redelivered %v, count %d, reason %q, want %+v", q, numberOf(d), d.Redelivered, count, reason, *e)
 		}

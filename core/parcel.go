@@ -15,7 +15,7 @@ type parcel struct {
 	kind byte
 	// name and owner are those of an exchange or a queue.
 	name  string
-	owner queueID
+	owner serial
 }
 
 // The kinds of parcel, which are stored.
@@ -84,15 +84,14 @@ func (r *run) unpark(v *VHost, wrapped *message.Message) {
 	switch {
 	case kind == parcelDelayed:
 		queues := 0
-		if m.Stamp(r.now); e != nil && e.id == queueID(owner) {
+		if m.Stamp(r.now); e != nil && e.id == serial(owner) {
 			queues, _ = r.publish(v, wrapped.Key(), published{message: m}, false)
 		}
 		if queues == 0 {
 			v.broker.CountDrop(Unroutable, 1)
 		}
-	case q == nil || q.id != queueID(owner):
+	case q == nil || q.id != serial(owner):
 	case kind == parcelRedrive:
-		m.Stamp(r.now)
 		r.forwardDeadLetter(q, m, Unroutable)
 	default:
 		r.beginRoute()

@@ -49,7 +49,6 @@ func (c *Client) publish(m *message.Message, ref uint64) (queues int, err error)
 	}
 	r := c.gather()
 	m.Stamp(r.now)
-	c.published = true
 	return r.publish(c.vhost, m.Exchange(), published{message: m, ref: ref}, true)
 }
 

@@ -2,13 +2,15 @@ package core
 
 import (
 	"sync"
+	"sync/atomic"
 
 	"github.com/warrenmq/warren/core/journal"
 	"github.com/warrenmq/warren/core/message"
 )
 
-// queueID is never reused. A queue's lanes have it in their upper bits.
-type queueID uint64
+// serial tells a queue or exchange from all that came before it. A queue's lanes
+// have it in their upper bits.
+type serial uint64
 
 // The lanes of a queue in the store: one for each priority, one after them for
 // retries, and last the keys of deduplication.
@@ -18,7 +20,7 @@ const (
 	dedupeLane = laneMask
 )
 
-func (id queueID) lane(index int) journal.Lane {
+func (id serial) lane(index int) journal.Lane {
 	return journal.Lane(id)<<laneBits | journal.Lane(index)
 }
 
@@ -26,12 +28,13 @@ func (id queueID) lane(index int) journal.Lane {
 // changes it also serves its consumers.
 type Queue struct {
 	vhost *VHost
-	id    queueID
+	id    serial
 	spec  QueueSpec
 	rules *rules
 	// stored says that the queue and its persistent messages survive a restart.
-	stored bool
-	owner  *Client
+	stored           bool
+	owner            *Client
+	warnedUnroutable atomic.Bool
 
 	// These are guarded by vhost.mu.
 	bindings roster[binding]
@@ -67,7 +70,7 @@ type Queue struct {
 
 func placeInOwner(q *Queue) *int { return &q.inOwner }
 
-func newQueue(v *VHost, id queueID, spec QueueSpec, r *rules) *Queue {
+func newQueue(v *VHost, id serial, spec QueueSpec, r *rules) *Queue {
 	q := &Queue{vhost: v, id: id, spec: spec, rules: r, stored: spec.Durable && !spec.Exclusive}
 	lanes := r.maxPriority + 1
 	if r.retries() {

@@ -6,19 +6,19 @@ import (
 	"github.com/warrenmq/warren/core/journal"
 )
 
-// recovery rebuilds the model from its definitions. It reads no message: each
-// queue starts with all of its backlog paged out.
+// recovery rebuilds the model from its definitions. It reads no backlog: each
+// queue starts with all of its messages paged out.
 type recovery struct {
 	*Broker
 	stored map[byte][]fields
 	// sentBelow is nil after a crash.
 	sentBelow map[journal.Lane]uint64
 	returns   map[journal.Lane]map[uint64]uint32
-	byID      map[queueID]*Queue
+	byID      map[serial]*Queue
 }
 
 func (b *Broker) recover() error {
-	r := recovery{Broker: b, stored: map[byte][]fields{}, returns: map[journal.Lane]map[uint64]uint32{}, byID: map[queueID]*Queue{}}
+	r := recovery{Broker: b, stored: map[byte][]fields{}, returns: map[journal.Lane]map[uint64]uint32{}, byID: map[serial]*Queue{}}
 	if err := b.store.Definitions(r.take); err != nil {
 		return err
 	}
@@ -27,7 +27,7 @@ func (b *Broker) recover() error {
 		kind    byte
 		restore func(fields) error
 	}{
-		{kindLastQueue, r.lastQueue}, {kindStop, r.cleanStop}, {kindUser, r.user}, {kindVHost, r.vhost},
+		{kindLastSerial, r.serials}, {kindStop, r.cleanStop}, {kindUser, r.user}, {kindVHost, r.vhost},
 		{kindExchange, r.exchange}, {kindQueue, r.queue}, {kindBucket, r.bucket}, {kindBinding, r.binding},
 	} {
 		for _, f := range r.stored[step.kind] {
@@ -51,8 +51,8 @@ func (r *recovery) take(d journal.Definition) {
 	r.returns[lane][seq] = count
 }
 
-func (r *recovery) lastQueue(f fields) error {
-	r.lastQueueID.Store(uint64(f.queueID()))
+func (r *recovery) serials(f fields) error {
+	r.lastSerial.Store(uint64(f.serial()))
 	return nil
 }
 
@@ -76,7 +76,7 @@ func (r *recovery) vhost(f fields) error {
 func (r *recovery) exchange(f fields) error {
 	e, err := newExchange(r.vhosts[f.text("vhost")], f.exchangeSpec())
 	if err == nil {
-		e.vhost.exchanges[e.Name], e.id = e, queueID(f.number("id"))
+		e.vhost.exchanges[e.Name], e.id = e, f.serial()
 	}
 	return err
 }
@@ -87,7 +87,7 @@ func (r *recovery) queue(f fields) error {
 	if err != nil {
 		return err
 	}
-	q := newQueue(r.vhosts[f.text("vhost")], f.queueID(), spec, rules)
+	q := newQueue(r.vhosts[f.text("vhost")], f.serial(), spec, rules)
 	q.vhost.queues[spec.Name], r.byID[q.id] = q, q
 	if err := r.backlog(q); err != nil {
 		return err
@@ -102,7 +102,7 @@ func (r *recovery) queue(f fields) error {
 
 func (r *recovery) bucket(f fields) error {
 	v := r.vhosts[f.text("vhost")]
-	q := v.newBucket(f.queueID())
+	q := v.newBucket(f.serial())
 	id := f.bucketID()
 	// A bucket that was set aside as unreadable may have had a successor.
 	for v.wheel.buckets[id] != nil {
@@ -135,7 +135,7 @@ func (r *recovery) backlog(q *Queue) error {
 
 func (r *recovery) binding(f fields) error {
 	v := r.vhosts[f.text("vhost")]
-	to := destination{queue: r.byID[f.queueID()]}
+	to := destination{queue: r.byID[f.serial()]}
 	if to.queue == nil {
 		to.exchange = v.exchanges[f.text("destination")]
 	}

@@ -51,7 +51,9 @@ func routingKeys(m *message.Message, keys [][]byte) [][]byte {
 	keys = append(keys, m.Key())
 	for f := range m.Properties().Headers().All() {
 		if f.Kind == message.Array && (string(f.Name) == "CC" || string(f.Name) == "BCC") {
-			keys = appendKeys(keys, f.Value)
+			if keys = appendKeys(keys, f.Value); len(keys) == 1 && string(f.Name) == "BCC" {
+				keys = append(keys, m.Key()) // even an empty BCC must be noticed, to be hidden
+			}
 		}
 	}
 	return keys

@@ -67,7 +67,7 @@ func readRules(a *arguments) *rules {
 	if kind, _ := a.name("x-queue-type"); kind == "stream" {
 		a.fail("x-queue-type", "Warren has no streams: use a 'classic' or 'quorum' queue")
 	}
-	a.choice("x-queue-type", "classic", "quorum")
+	a.choice("x-queue-type", "classic", "quorum", "undefined")
 	overflow := a.choice("x-overflow", "drop-head", "reject-publish", "reject-publish-dlx")
 	r := &rules{
 		messageTTL: a.number("x-message-ttl", 0, maxTTL, none), expires: a.number("x-expires", 1, maxTTL, none),

@@ -78,7 +78,7 @@ func (q *Queue) settle(s Settlement) record {
 		return q.release(l, s.Seq)
 	}
 	reason, leaves := q.fateOf(s)
-	if s.Outcome != Reject {
+	if s.Outcome != Reject && !q.excused(s) {
 		l.setReturns(s.Seq, l.returns[s.Seq]+1)
 	}
 	if leaves {
@@ -96,11 +96,18 @@ func (q *Queue) fateOf(s Settlement) (reason Drop, leaves bool) {
 	switch r := q.rules; {
 	case s.Outcome == Reject:
 		return Rejected, true
+	case q.excused(s):
+		return 0, false
 	case r.deliveryLimit != none && int64(q.lanes[s.lane].returns[s.Seq]) >= r.deliveryLimit:
 		return Undeliverable, true
 	default:
 		return retrying, s.Outcome == Requeue && r.retryFailed || s.Outcome == Return && r.retryReturn
 	}
+}
+
+// excused reports whether a message comes back only because the broker is stopping.
+func (q *Queue) excused(s Settlement) bool {
+	return s.Outcome == Requeue && q.vhost.broker.stopping.Load()
 }
 
 // release takes a held message out of its lane.

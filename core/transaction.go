@@ -31,7 +31,7 @@ func (c *Client) PublishIn(tx *Transaction, m *message.Message) (queues int, err
 		tx.run = newRun()
 	}
 	// Bindings may have changed since its last message.
-	tx.run.routed, c.published = nil, true
+	tx.run.routed = nil
 	if queues, err = tx.run.publish(c.vhost, m.Exchange(), published{message: m, forced: true}, true); queues == 0 {
 		tx.unroutable++
 	}
@@ -45,7 +45,7 @@ func (c *Client) Commit(tx *Transaction, settlements []Settlement) error {
 	c.Flush()
 	r, unroutable := tx.run, tx.unroutable
 	if *tx = (Transaction{}); r != nil {
-		if err := r.checkRoom(); err != nil {
+		if err := r.checkTargets(); err != nil {
 			r.recycle()
 			return err
 		}
@@ -96,23 +96,36 @@ func (r *run) restartClocks() {
 	}
 }
 
-// checkRoom refuses a run that would overfill a queue that refuses messages.
-func (r *run) checkRoom() error {
-	for _, t := range r.targets {
-		q := t.queue
-		if !q.rules.refusing {
-			continue
-		}
-		var bytes int64
-		for _, i := range t.messages {
-			bytes += int64(len(r.messages[i].message.Body()))
-		}
-		q.mu.Lock()
-		exceeded := q.rules.exceeded(q.ready+len(t.messages), q.readyBytes+bytes)
-		q.mu.Unlock()
-		if exceeded {
-			return refuse(Conflict, "partial tx completion was avoided: %v is full, so none of the transaction was carried out", q)
+// checkTargets refuses a run that one of its queues could not take whole.
+func (r *run) checkTargets() error {
+	for i := range r.targets {
+		if t := &r.targets[i]; len(t.messages) > 0 {
+			if obstacle := r.obstacle(t); obstacle != "" {
+				return refuse(Conflict, "partial tx completion was avoided: %v %s, so none of the transaction was carried out", t.queue, obstacle)
+			}
 		}
 	}
 	return nil
+}
+
+func (r *run) obstacle(t *target) string {
+	q := t.queue
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	// A temporary queue's going is no more than a subscriber's leaving.
+	if q.deleted && q.stored {
+		return "was deleted"
+	}
+	// A consumer that is waiting would take the messages as they came.
+	if q.deleted || !q.rules.refusing || q.ready == 0 && len(q.willing) > 0 {
+		return ""
+	}
+	bytes := q.readyBytes
+	for _, i := range t.messages {
+		bytes += int64(len(r.messages[i].message.Body()))
+	}
+	if q.rules.exceeded(q.ready+len(t.messages), bytes) {
+		return "is full"
+	}
+	return ""
 }

@@ -60,7 +60,7 @@ func (id bucketID) opensAt() int64 {
 	return id.start - spanOf(id.level)
 }
 
-func (v *VHost) newBucket(id queueID) *Queue {
+func (v *VHost) newBucket(id serial) *Queue {
 	return newQueue(v, id, QueueSpec{Name: "(delayed messages)", Durable: true}, plainRules)
 }
 
@@ -75,10 +75,10 @@ func (wh *wheel) file(w *journal.Writer, p parked, atomic bool) {
 	q := wh.buckets[id]
 	if q == nil {
 		b := wh.vhost.broker
-		q = wh.vhost.newBucket(b.newQueueID())
+		q = wh.vhost.newBucket(b.newSerial())
 		wh.buckets[id] = q
 		w.Define(id.definition(q))
-		w.Define(b.lastQueueDefinition())
+		w.Define(b.lastSerialDefinition())
 		wh.timer.set(b, id.opensAt(), wh.turn)
 	}
 	var slot journal.Slot

@@ -132,18 +132,18 @@ func TestABucketLargerThanOneTurnKeepsItsOrder(t *testing.T) {
 	})
 }
 
-func TestAnUnroutableDeadLetterIsTriedEveryFiveSeconds(t *testing.T) {
+func TestAnUnroutableDeadLetterIsTriedAgainLessAndLessOften(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := newRig(t, 1)
 		q := r.declare("q", true, deadLettersTo("dead", "x-dead-letter-strategy", "at-least-once")...)
 		r.publish(numbered("q", 0, true, 0))
 		r.Settle(r.fetch(q, 1)[0].Hold, Reject)
-		r.pass(7000)
+		r.pass(12_000) // it was tried at 5 s and 10 s
 		r.restart(false)
 		dead := r.declare("dead", true)
-		r.pass(2999)
+		r.pass(7999)
 		r.expectCount(dead, 0)
-		r.pass(1 + 2*punctuality.Milliseconds())
+		r.pass(1 + 3*punctuality.Milliseconds())
 		r.expectCount(dead, 1)
 		r.Settle(r.fetch(dead, 1)[0].Hold, Ack)
 		r.expectNothingLeft()

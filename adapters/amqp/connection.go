@@ -35,6 +35,8 @@ type connection struct {
 	unconfirmed, relieved []*channel
 	// overdue lists the consumers that have timed out. It is guarded by conn.
 	overdue []*consumer
+	// transacted is the size of all the channels' open transactions.
+	transacted int
 	// deferred says that an answer may be waiting for the disk.
 	deferred bool
 
@@ -68,7 +70,13 @@ func (c *connection) Receive(data []byte) (used int, err error) {
 
 func (c *connection) handleFrame(frame amqp.Frame) error {
 	if frame.Type == amqp.FrameMethod {
-		c.method = amqp.PeekMethodID(frame.Payload)
+		method := amqp.PeekMethodID(frame.Payload)
+		if c.client != nil && (method == amqp.IDBasicPublish || method == amqp.IDTxCommit && c.transacted > 0) {
+			if err := c.conn.Admit(c); err != nil {
+				return err
+			}
+		}
+		c.method = method
 	}
 	ch := c.recent
 	if ch == nil || ch.number != frame.Channel {
@@ -140,10 +148,11 @@ func (c *connection) EndRun() error {
 		ch.resumeStarved()
 	}
 	c.relieved = c.relieved[:0]
-	return c.conn.Pace(c.client, c.announceAlarm)
+	return c.client.AwaitCredit()
 }
 
-func (c *connection) announceAlarm(alarm *core.Alarm) {
+// Announce implements transport.Announcer.
+func (c *connection) Announce(alarm *core.Alarm) {
 	switch {
 	case !c.blockedNotify:
 	case alarm != nil:

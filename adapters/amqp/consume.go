@@ -31,9 +31,9 @@ func (ch *channel) qos(m *amqp.BasicQos) error {
 	case m.PrefetchSize != 0:
 		return amqp.Errorf(amqp.NotImplemented, "prefetch_size!=0 (%d)", m.PrefetchSize)
 	case m.Global:
-		ch.conn.Guarded(func() { ch.channelPrefetch = int(m.PrefetchCount) })
-		ch.relieved = append(ch.relieved, ch)
+		ch.limitChannel(int(m.PrefetchCount))
 	default:
+		ch.limitChannel(0) // as in RabbitMQ
 		ch.consumerPrefetch = int(m.PrefetchCount)
 		if ch.qosFollows {
 			for _, c := range ch.appendConsumers(nil) {
@@ -42,6 +42,11 @@ func (ch *channel) qos(m *amqp.BasicQos) error {
 		}
 	}
 	return ch.reply(&amqp.BasicQosOk{})
+}
+
+func (ch *channel) limitChannel(prefetch int) {
+	ch.conn.Guarded(func() { ch.channelPrefetch = prefetch })
+	ch.relieved = append(ch.relieved, ch)
 }
 
 func (ch *channel) consume(m *amqp.BasicConsume) (err error) {

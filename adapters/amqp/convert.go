@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 
 	"github.com/warrenmq/warren/adapters/transport"
+	"github.com/warrenmq/warren/core"
 	"github.com/warrenmq/warren/core/message"
 	"github.com/warrenmq/warren/internal/alias"
 	"github.com/warrenmq/warren/protocols/amqp"
@@ -166,6 +167,11 @@ func (ch *channel) appendContent(out *transport.Output, m *message.Message) {
 	body, properties, start := m.Body(), ch.encoder.encode(m), len(out.Bytes)
 	out.Bytes = amqp.AppendContentHeader(out.Bytes, ch.number, uint64(len(body)), properties)
 	if size := len(out.Bytes) - start; size > ch.frameMax {
+		if headers := m.Properties().Headers(); headers.Get(core.DeliveryCountHeader).Present() {
+			out.Bytes = out.Bytes[:start]
+			ch.appendContent(out, m.WithHeaders(headers.Without(core.DeliveryCountHeader)))
+			return
+		}
 		// A header cannot be split, and a frame that is too large would end the
 		// connection of every consumer that the message reached.
 		ch.conn.Log().Warn("delivering a message without its headers, which exceed frame_max", "size", size, "frame_max", ch.frameMax)

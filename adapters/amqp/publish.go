@@ -78,7 +78,7 @@ func (ch *channel) contentBody(piece []byte) error {
 	if err != nil {
 		return err
 	}
-	if queues == 0 && ch.mandatory {
+	if queues == 0 && ch.wantsBack(m) {
 		ch.giveBack(m)
 	}
 	ch.countPublish()
@@ -95,7 +95,15 @@ func checkCopyHeaders(headers amqp.Table) error {
 	return nil
 }
 
+// wantsBack leaves out a reply whose requester has gone, as RabbitMQ does.
+func (ch *channel) wantsBack(m *message.Message) bool {
+	return ch.mandatory && (len(m.Exchange()) > 0 || !isReplyQueue(alias.String(m.Key())))
+}
+
 func (ch *channel) giveBack(m *message.Message) {
+	if headers := m.Properties().Headers(); headers.Get("BCC").Present() {
+		m = m.WithHeaders(headers.Without("BCC"))
+	}
 	out := ch.conn.Lock()
 	defer ch.conn.Unlock()
 	out.Bytes = amqp.AppendMethod(out.Bytes, ch.number, &amqp.BasicReturn{

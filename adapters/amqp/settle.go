@@ -1,8 +1,6 @@
 package amqp
 
 import (
-	"math"
-
 	"github.com/warrenmq/warren/core"
 	"github.com/warrenmq/warren/protocols/amqp"
 )
@@ -54,7 +52,7 @@ func (ch *channel) recover(requeue, noWait bool) error {
 		return amqp.Errorf(amqp.NotImplemented, "requeue=false")
 	}
 	ch.conn.Guarded(func() {
-		for _, tag := range ch.unacked.Through(math.MaxUint64) {
+		for _, tag := range ch.unacked.Between(0, ch.lastTag) {
 			if !ch.tx.settles(tag) {
 				ch.unacked.Settle(ch.client, tag, false, core.Return)
 			}
@@ -75,7 +73,8 @@ func (c *connection) abandon(channels ...*channel) {
 	for _, ch := range channels {
 		c.conn.Guarded(func() { ch.consumers, ch.starved = nil, nil })
 		ch.settleAll(core.Requeue)
-		ch.tx, ch.replies = nil, nil
+		ch.replaceTransaction(nil)
+		ch.replies = nil
 	}
 }
 

@@ -1,14 +1,12 @@
 package amqp
 
 import (
-	"math"
-
 	"github.com/warrenmq/warren/core"
 	"github.com/warrenmq/warren/core/message"
 	"github.com/warrenmq/warren/protocols/amqp"
 )
 
-// maxTransactionSize bounds the memory that a transaction holds until its
+// maxTransactionSize bounds the memory that a connection's transactions hold until their
 // commit. The message that crosses it is still taken, so that any one fits.
 const maxTransactionSize = 256 << 20
 
@@ -20,6 +18,8 @@ type transaction struct {
 	// The deliveries stay unacknowledged until the commit. tags has their order.
 	outcomes map[uint64]core.Outcome
 	tags     []uint64
+	// through is the tag up to which all are settled.
+	through uint64
 }
 
 func (tx *transaction) settles(tag uint64) bool {
@@ -44,11 +44,13 @@ func (ch *channel) selectTransactions() error {
 
 func (ch *channel) publishAtCommit(m *message.Message) error {
 	tx := ch.tx
-	if tx.Size() > maxTransactionSize {
-		return amqp.Errorf(amqp.PreconditionFailed, "the transaction is larger than the limit of %d MiB", maxTransactionSize>>20)
+	if ch.transacted > maxTransactionSize {
+		return amqp.Errorf(amqp.PreconditionFailed, "the connection's transactions are larger than the limit of %d MiB", maxTransactionSize>>20)
 	}
+	ch.transacted -= tx.Size()
 	queues, err := ch.client.PublishIn(&tx.Transaction, m)
-	if queues == 0 && ch.mandatory {
+	ch.transacted += tx.Size()
+	if queues == 0 && ch.wantsBack(m) {
 		tx.returned = append(tx.returned, m)
 	}
 	return err
@@ -57,10 +59,12 @@ func (ch *channel) publishAtCommit(m *message.Message) error {
 func (ch *channel) settleAtCommit(tag uint64, multiple bool, outcome core.Outcome) error {
 	tx, tags, known := ch.tx, []uint64{tag}, true
 	ch.conn.Guarded(func() {
-		if multiple && tag == 0 {
-			tags = ch.unacked.Through(math.MaxUint64)
-		} else if known = ch.unacked.Get(tag) != nil && !tx.settles(tag); multiple {
-			tags = ch.unacked.Through(tag)
+		last := ch.lastTag
+		if tag != 0 || !multiple {
+			last, known = tag, ch.unacked.Get(tag) != nil && !tx.settles(tag)
+		}
+		if multiple && known {
+			tags, tx.through = ch.unacked.Between(tx.through, last), last
 		}
 	})
 	if !known {
@@ -82,7 +86,7 @@ func (ch *channel) commit() error {
 	if tx == nil {
 		return errNotTransactional
 	}
-	ch.tx = new(transaction)
+	ch.replaceTransaction(new(transaction))
 	settlements := make([]core.Settlement, len(tx.tags))
 	ch.conn.Guarded(func() {
 		for i, tag := range tx.tags {
@@ -108,6 +112,13 @@ func (ch *channel) rollback() error {
 	if ch.tx == nil {
 		return errNotTransactional
 	}
-	ch.tx = new(transaction)
+	ch.replaceTransaction(new(transaction))
 	return ch.reply(&amqp.TxRollbackOk{})
+}
+
+func (ch *channel) replaceTransaction(next *transaction) {
+	if ch.tx != nil {
+		ch.transacted -= ch.tx.Size()
+	}
+	ch.tx = next
 }

@@ -98,6 +98,9 @@ func (c *connection) publish(frame mqtt.Frame) error {
 	if err != nil {
 		return err
 	}
+	if err := c.conn.Admit(c); err != nil {
+		return err
+	}
 	var ref uint64
 	if p.QoS == 1 {
 		ref = c.answers.Ref()
@@ -137,7 +140,7 @@ func (c *connection) EndRun() error {
 		return err
 	}
 	c.resumeIfBlocked()
-	return c.conn.Pace(c.client, nil)
+	return c.client.AwaitCredit()
 }
 
 // Closed implements transport.Handler.

@@ -143,7 +143,7 @@ func (c *connection) EndRun() error {
 	if err := c.receipts.SendWhenSafe(c.client, c.conn); err != nil {
 		return err
 	}
-	return c.conn.Pace(c.client, nil)
+	return c.client.AwaitCredit()
 }
 
 // Closed implements transport.Handler.

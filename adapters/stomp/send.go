@@ -44,10 +44,11 @@ func (c *connection) send(f *stomp.Frame) error {
 	if err := c.decoder.decode(f.Headers, &envelope); err != nil {
 		return err
 	}
-	var ref uint64
-	if _, wanted := f.Header("receipt"); wanted {
-		ref = c.receipts.Ref()
+	if err := c.conn.Admit(c); err != nil {
+		return err
 	}
+	// Even without a receipt of its own, any later one would vouch for it.
+	ref := c.receipts.Ref()
 	switch {
 	case to.topic:
 		envelope.Exchange = alias.Bytes(core.TopicExchange)

@@ -1,9 +1,7 @@
 package transport
 
 import (
-	"context"
 	"errors"
-	"fmt"
 	"io"
 	"log/slog"
 	"net"
@@ -13,7 +11,6 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/warrenmq/warren/core"
 	"github.com/warrenmq/warren/internal/ordered"
 )
 
@@ -132,39 +129,6 @@ func (c *Conn) Interrupt(cause error) {
 func (c *Conn) Wake() {
 	c.woken.Store(true)
 	_ = c.socket.SetReadDeadline(time.Unix(1, 0))
-}
-
-func (c *Conn) broadcast() {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.progress.Broadcast()
-}
-
-// Pace ends a run. It blocks while the client is out of credit, or has published
-// during an alarm. If announce is not nil, it hears of the alarm and then of nil.
-func (c *Conn) Pace(client *core.Client, announce func(*core.Alarm)) error {
-	err := client.AwaitCredit()
-	alarm := client.Blocked()
-	if alarm == nil || err != nil {
-		return err
-	}
-	if announce != nil {
-		announce(alarm)
-	}
-	defer context.AfterFunc(alarm.Lifted, c.broadcast)()
-	c.mu.Lock()
-	// A heartbeat that cannot be sent is the only sign of a client that has gone.
-	for alarm.Lifted.Err() == nil && c.interrupted.Load() == nil && !c.broken {
-		c.progress.Wait()
-	}
-	c.mu.Unlock()
-	if alarm.Lifted.Err() == nil {
-		return fmt.Errorf("gone while blocked: %s", alarm.Reason)
-	}
-	if announce != nil {
-		announce(nil)
-	}
-	return nil
 }
 
 func (c *Conn) run(h Handler) {

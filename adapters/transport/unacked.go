@@ -49,9 +49,9 @@ func (u *Unacked) Settle(client *core.Client, tag uint64, cumulative bool, outco
 	return found
 }
 
-// Through lists the tags up to and including last.
-func (u *Unacked) Through(last uint64) (tags []uint64) {
-	for tag := range u.All() {
+// Between lists the tags after one, up to and including last.
+func (u *Unacked) Between(after, last uint64) (tags []uint64) {
+	for tag := range u.From(after + 1) {
 		if tag > last {
 			break
 		}

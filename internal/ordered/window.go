@@ -63,9 +63,15 @@ func (w *Window[T]) Remove(key uint64) (value T, found bool) {
 }
 
 // All yields the values in place, in order. The window must not change meanwhile.
-func (w *Window[T]) All() iter.Seq2[uint64, *T] {
+func (w *Window[T]) All() iter.Seq2[uint64, *T] { return w.From(0) }
+
+// From is All for the keys that are at least first.
+func (w *Window[T]) From(first uint64) iter.Seq2[uint64, *T] {
 	return func(yield func(uint64, *T) bool) {
 		slots := w.slots.Items()
+		if first > 0 {
+			slots = slots[w.search(first):]
+		}
 		for i := range slots {
 			if s := &slots[i]; !s.removed && !yield(s.key, &s.value) {
 				return
@@ -87,12 +93,17 @@ func (w *Window[T]) find(key uint64) *slot[T] {
 	}
 	i := key - slots[0].key
 	if i >= uint64(len(slots)) || slots[i].key != key {
-		i = uint64(sort.Search(len(slots), func(i int) bool { return slots[i].key >= key }))
+		i = uint64(w.search(key))
 	}
 	if i == uint64(len(slots)) || slots[i].key != key || slots[i].removed {
 		return nil
 	}
 	return &slots[i]
+}
+
+func (w *Window[T]) search(key uint64) int {
+	slots := w.slots.Items()
+	return sort.Search(len(slots), func(i int) bool { return slots[i].key >= key })
 }
 
 func (w *Window[T]) closeHoles() {

@@ -132,6 +132,7 @@ func (s *Server) Failed() <-chan struct{} { return s.broker.Failed() }
 
 // Stop ends every connection, and closes the data directory.
 func (s *Server) Stop() error {
+	s.broker.BeginStop()
 	var adapters sync.WaitGroup
 	for _, e := range s.endpoints {
 		adapters.Go(e.adapter.Stop)
