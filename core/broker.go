@@ -3,6 +3,7 @@ package core
 import (
 	"log/slog"
 	"maps"
+	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -31,6 +32,8 @@ type Broker struct {
 	stopping   atomic.Bool
 	lastSerial atomic.Uint64
 
+	pumpTurns chan struct{}
+
 	// background counts the goroutines that read from disk or answer a timer. None
 	// starts once closing is set.
 	background sync.WaitGroup
@@ -45,7 +48,7 @@ type Broker struct {
 // Open recovers a broker from store. An empty store gets the default vhost and user.
 func Open(store journal.Store, o Options) (*Broker, error) {
 	b := &Broker{store: store, log: o.Log, vhosts: map[string]*VHost{}, users: map[string]*User{}}
-	b.pager.budget = o.QueueMemory
+	b.pager.budget, b.pumpTurns = o.QueueMemory, make(chan struct{}, runtime.GOMAXPROCS(0))
 	if err := b.recover(); err != nil {
 		return nil, err
 	}

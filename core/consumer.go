@@ -43,7 +43,8 @@ const (
 )
 
 // Sink is where a consumer's messages go. Its methods are called under the
-// queue's lock, from any goroutine: they must not block or call the core.
+// queue's lock, from any goroutine: they must not block, or call the core other
+// than Consumer.ReadBack.
 type Sink interface {
 	// Begin opens a run of offers, which End closes. False declines the whole
 	// run, and End is not called.
@@ -137,6 +138,13 @@ func (c *Consumer) SetPrefetch(prefetch int) {
 
 // Cancelled reports whether the consumer has left its queue. It takes no lock.
 func (c *Consumer) Cancelled() bool { return c.detached.Load() }
+
+// ReadBack reports whether the next message has just been read from disk, so that
+// declining it may waste that read. Only a Sink may call it, from Begin or Offer.
+func (c *Consumer) ReadBack() bool {
+	index := c.queue.front()
+	return index >= 0 && c.queue.lanes[index].head.Len() > 0
+}
 
 func (c *Consumer) hasCredit() bool { return c.prefetch == 0 || c.held < c.prefetch || c.autoAck }
 

@@ -32,15 +32,27 @@ func (q *Queue) advanceAndUnlock(now int64) (dead bool) {
 		return dead
 	}
 	q.load(starved)
-	more := q.advance(now) != nil
+	more := q.advance(now) != nil && !q.pumping
+	q.pumping = q.pumping || more
 	dead = len(q.dead) > 0
 	q.unlock()
 	b := q.vhost.broker
 	b.relieve()
 	if more {
-		b.inBackground(q.lockAndServe)
+		b.inBackground(q.pump)
 	}
 	return dead
+}
+
+// pump waits for its turn before it looks whether a read is still wanted. Otherwise
+// thousands of queues would read at once, for the room in a few connections.
+func (q *Queue) pump() {
+	turns := q.vhost.broker.pumpTurns
+	turns <- struct{}{}
+	defer func() { <-turns }()
+	q.mu.Lock()
+	q.pumping = false
+	q.serveAndUnlock()
 }
 
 // advance delivers, expires and trims as far as memory allows. It returns the

@@ -48,7 +48,10 @@ func (q *Queue) expire(now int64) (starved *lane) {
 		l := &q.lanes[i]
 		for q.deliverable(l) && l.deadline <= now {
 			e := l.peek()
-			if e == nil {
+			if e == nil && len(l.requeued) == 0 && l.paged.deadline > now {
+				l.deadline = l.paged.deadline
+				break
+			} else if e == nil {
 				starved = l
 				break
 			}

@@ -117,3 +117,26 @@ func TestFetchBuriesAnExpiredBacklogAsItGoes(t *testing.T) {
 		}
 	})
 }
+
+func TestAQueueDoesNotReadAheadOnlyToLearnADeadline(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig(t, ampleMemory)
+		r.declare("q", true, "x-message-ttl", 1000)
+		for n := range 300 {
+			r.publish(numbered("q", n, true, 1<<10))
+		}
+		r.restart(true)
+		r.pass(0)
+		q, err := r.Queue("q")
+		r.must(err)
+		r.fetch(q, 20)
+		reads := 0
+		r.broker.store = readHook{r.disk, func() { reads++ }}
+		inMemory := q.lanes[0].head.Len()
+		if r.fetch(q, inMemory); inMemory == 0 || reads > 0 {
+			t.Errorf("taking the %d messages in memory caused %d reads", inMemory, reads)
+		}
+		r.pass(1001)
+		r.expectCount(q, 0)
+	})
+}

@@ -24,6 +24,8 @@ const (
 type pagedRange struct {
 	from, to uint64
 	count    int
+	// deadline is when the first of them expires, or zero if that is not known.
+	deadline int64
 	// ticket is the batch that must be safe before the store has them all.
 	ticket         journal.Ticket
 	readAheadShift uint8
@@ -63,14 +65,17 @@ func (q *Queue) pageOut(excess int64, ticket journal.Ticket, spilled []journal.P
 	q.mu.Lock()
 	defer q.unlock()
 	for i := range q.lanes {
-		q.lanes[i].paged.ticket = ticket
-		spilled = q.pageOutLane(&q.lanes[i], excess, spilled)
+		spilled = q.pageOutLane(&q.lanes[i], excess, ticket, spilled)
 	}
 	return spilled
 }
 
-func (q *Queue) pageOutLane(l *lane, excess int64, spilled []journal.Placement) []journal.Placement {
+func (q *Queue) pageOutLane(l *lane, excess int64, ticket journal.Ticket, spilled []journal.Placement) []journal.Placement {
 	evict := func(e *entry) {
+		// What was read back is safe already.
+		if e.message != nil && (e.disk == notOnDisk || e.slot != 0) {
+			l.paged.ticket = ticket
+		}
 		if e.disk == notOnDisk {
 			e.disk = spilledOnDisk
 			spilled = append(spilled, journal.Placement{Message: e.message, Lane: l.id, Seq: e.seq})
@@ -82,6 +87,7 @@ func (q *Queue) pageOutLane(l *lane, excess int64, spilled []journal.Placement) 
 		evict(e)
 	}
 	if head := l.head.Items(); len(head) > 0 {
+		l.paged.deadline = q.deadlineOf(head[0].message)
 		for i := range head {
 			evict(&head[i])
 		}
@@ -93,7 +99,7 @@ func (q *Queue) pageOutLane(l *lane, excess int64, spilled []journal.Placement) 
 	for l.tail.Len() > 0 && -q.uncharged < excess {
 		e := l.tail.Front()
 		if l.paged.count == 0 {
-			l.paged.from = e.seq
+			l.paged.from, l.paged.deadline = e.seq, q.deadlineOf(e.message)
 		}
 		l.paged.to = e.seq + 1
 		l.paged.count++
@@ -112,6 +118,9 @@ func (q *Queue) load(l *lane) {
 		from, to = l.requeued.first(), l.sentBelow
 	}
 	b, ticket, limit := q.vhost.broker, l.paged.ticket, minReadAhead<<l.paged.readAheadShift
+	if len(q.consumers) == 0 && l.paged.readAheadShift == 0 {
+		limit = 1 // it may be wanted only for its deadline, as at a start
+	}
 	l.paged.readAheadShift = min(l.paged.readAheadShift+1, maxReadAheadShift)
 	q.loading = make(chan struct{})
 	q.unlock()
@@ -146,6 +155,12 @@ func (q *Queue) logUnreadable(seq uint64, err error) {
 func (q *Queue) restoreHead(l *lane, from uint64, items []journal.Item) bool {
 	if l.paged.from != from {
 		return true // purged or deleted during the read
+	}
+	// One message is left behind for its deadline. Otherwise running out of these
+	// would cause the next read, whether or not a consumer had room for it.
+	l.paged.deadline = 0
+	if last := len(items) - 1; q.mayExpire && last > 0 && len(items) < l.paged.count {
+		items, l.paged.deadline = items[:last], q.deadlineOf(items[last].Message)
 	}
 	l.head.Reserve(len(items))
 	for _, item := range items {

@@ -53,6 +53,8 @@ type Queue struct {
 	resident, uncharged int64
 	// loading is closed when the read from disk that is in progress ends.
 	loading chan struct{}
+	// pumping says that the next read is waiting for its turn.
+	pumping bool
 
 	// mayExpire is false while no message in the queue can have a deadline.
 	mayExpire bool

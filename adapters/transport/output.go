@@ -14,6 +14,9 @@ const (
 	// No message is delivered into an output of deliveryLimit bytes or more.
 	// It leaves room for the last one in a buffer of 128 KiB.
 	deliveryLimit = 128<<10 - borrowSize - 2*frameRoom
+	// What was read from disk for a client goes in up to readBackLimit, since it
+	// might otherwise be paged out and read again.
+	readBackLimit = deliveryLimit + 128<<10
 	// A client is not read from while replyLimit bytes of answers wait for it.
 	// Deliveries do not count: a client may well write before it reads them.
 	replyLimit = 4 << 20

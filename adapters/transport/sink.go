@@ -61,10 +61,10 @@ func (s *sink) Offer(d core.Delivery) core.Answer {
 
 func (s *sink) End() { s.conn.send() }
 
-// stall reports whether the output is full, and if so has the writer resume the
-// consumer later.
+// stall reports whether the sink must wait, and if so has the writer resume the
+// consumer later. One that is waiting already does not jump the line.
 func (s *sink) stall(consumer *core.Consumer) bool {
-	if s.conn.out.size() < deliveryLimit {
+	if size := s.conn.out.size(); size < deliveryLimit && s.stalled == nil || size < readBackLimit && consumer.ReadBack() {
 		return false
 	}
 	if s.stalled == nil {
