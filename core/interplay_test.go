@@ -1,6 +1,7 @@
 package core
 
 import (
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 
@@ -130,11 +131,11 @@ func TestAQueueDoesNotReadAheadOnlyToLearnADeadline(t *testing.T) {
 		q, err := r.Queue("q")
 		r.must(err)
 		r.fetch(q, 20)
-		reads := 0
-		r.broker.store = readHook{r.disk, func() { reads++ }}
+		var reads atomic.Int32
+		r.broker.store = readHook{r.disk, func() { reads.Add(1) }}
 		inMemory := q.lanes[0].head.Len()
-		if r.fetch(q, inMemory); inMemory == 0 || reads > 0 {
-			t.Errorf("taking the %d messages in memory caused %d reads", inMemory, reads)
+		if r.fetch(q, inMemory); inMemory == 0 || reads.Load() > 0 {
+			t.Errorf("taking the %d messages in memory caused %d reads", inMemory, reads.Load())
 		}
 		r.pass(1001)
 		r.expectCount(q, 0)
