@@ -32,6 +32,7 @@ type Broker struct {
 	stopping   atomic.Bool
 	lastSerial atomic.Uint64
 
+	// pumpTurns bounds how many queues read from disk in the background at once.
 	pumpTurns chan struct{}
 
 	// background counts the goroutines that read from disk or answer a timer. None

@@ -96,15 +96,10 @@ func (r *run) bury(q *Queue, dead *casualty) {
 // readBack returns the body of a casualty that was paged out while it was held,
 // or nil if it is unreadable or its queue is gone.
 func (q *Queue) readBack(r *record) *message.Message {
-	b := q.vhost.broker
 	q.mu.Lock()
 	ticket := q.lanes[r.lane&laneMask].paged.ticket
 	q.mu.Unlock()
-	var items []journal.Item
-	err := b.journal.AwaitSafe(ticket)
-	if err == nil {
-		items, err = b.store.Read(r.lane, r.seq, r.seq+1, 1)
-	}
+	items, err := q.vhost.broker.read(ticket, r.lane, r.seq, r.seq+1, 1)
 	if len(items) > 0 {
 		return items[0].Message
 	}
@@ -119,7 +114,8 @@ func (q *Queue) readBack(r *record) *message.Message {
 // forwardDeadLetter routes what deadLetter made of a message from q.
 func (r *run) forwardDeadLetter(q *Queue, m *message.Message, reason Drop) {
 	blind, _ := m.Properties().Get(message.BlindKeys)
-	keys := appendKeys(routingKeys(m, r.keys[:0]), blind)
+	keys, _ := routingKeys(m, r.keys[:0])
+	keys = appendKeys(keys, blind)
 	if q.rules.rekeys {
 		keys = keys[:1]
 	}

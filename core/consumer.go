@@ -162,8 +162,8 @@ func (c *Consumer) give(hold Hold) {
 }
 
 // Cancel removes consumers, which are offered nothing once it has returned. Their
-// holds remain to be settled, and can still time out. Those that are settled by the next Flush are back
-// in place before a single active consumer's successor starts.
+// holds remain to be settled, and can still time out. Those that are settled by the
+// next Flush are back in place before a single active consumer's successor starts.
 func (c *Client) Cancel(consumers ...*Consumer) {
 	c.Flush()
 	var unused, handingOver []*Queue

@@ -70,7 +70,8 @@ func recordDeath(m *message.Message, q *Queue, reason Drop, now int64) message.T
 
 func firstDeath(m *message.Message, q *Queue, reason Drop, now int64) message.Table {
 	var keys message.Table
-	for _, key := range routingKeys(m, nil) {
+	published, _ := routingKeys(m, nil)
+	for _, key := range published {
 		keys = keys.Append(message.Field{Kind: message.String, Value: key})
 	}
 	death := make(message.Table, 0, historyRoom/2).AppendInt("count", 1).AppendString("reason", reason.String()).AppendString("queue", q.spec.Name).

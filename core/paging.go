@@ -111,6 +111,14 @@ func (q *Queue) pageOutLane(l *lane, excess int64, ticket journal.Ticket, spille
 
 var errMissing = errors.New("the store does not have it")
 
+// read is Store.Read, once the batch that wrote the messages is safe.
+func (b *Broker) read(written journal.Ticket, lane journal.Lane, from, to uint64, limit int) ([]journal.Item, error) {
+	if err := b.journal.AwaitSafe(written); err != nil {
+		return nil, err
+	}
+	return b.store.Read(lane, from, to, limit)
+}
+
 // load reads the next messages to deliver. It lets go of the lock meanwhile.
 func (q *Queue) load(l *lane) {
 	from, to, requeued := l.paged.from, l.paged.to, len(l.requeued) > 0
@@ -125,11 +133,7 @@ func (q *Queue) load(l *lane) {
 	q.loading = make(chan struct{})
 	q.unlock()
 
-	var items []journal.Item
-	err := b.journal.AwaitSafe(ticket)
-	if err == nil {
-		items, err = b.store.Read(l.id, from, to, limit)
-	}
+	items, err := b.read(ticket, l.id, from, to, limit)
 
 	q.mu.Lock()
 	close(q.loading)

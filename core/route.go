@@ -13,9 +13,7 @@ type routing struct {
 	storedTargets int
 	delaying      []*exchange
 	// keys are the message's routing key and then those of its CC and BCC headers.
-	// blind says that it has the second.
-	keys  [][]byte
-	blind bool
+	keys [][]byte
 	// routed is the message that the route was found for, if it would also be right
 	// for another with the same address.
 	routed    *message.Message
@@ -36,7 +34,7 @@ func (r *routing) resetRouting() {
 
 func (r *routing) beginRoute() {
 	r.route, r.storedTargets, r.delaying = r.route[:0], 0, emptied(r.delaying)
-	r.routed, r.byContent, r.blind = nil, false, false
+	r.routed, r.byContent = nil, false
 	r.routes++
 	if len(r.reached) > 0 {
 		clear(r.reached)
@@ -47,16 +45,15 @@ func (r *routing) beginRoute() {
 func (r *routing) reaches() int { return len(r.route) + len(r.delaying) }
 
 // routingKeys appends a message's routing key, and those of its CC and BCC headers.
-func routingKeys(m *message.Message, keys [][]byte) [][]byte {
+// It reports whether there is a BCC to hide.
+func routingKeys(m *message.Message, keys [][]byte) (_ [][]byte, blind bool) {
 	keys = append(keys, m.Key())
 	for f := range m.Properties().Headers().All() {
 		if f.Kind == message.Array && (string(f.Name) == "CC" || string(f.Name) == "BCC") {
-			if keys = appendKeys(keys, f.Value); len(keys) == 1 && string(f.Name) == "BCC" {
-				keys = append(keys, m.Key()) // even an empty BCC must be noticed, to be hidden
-			}
+			keys, blind = appendKeys(keys, f.Value), blind || string(f.Name) == "BCC"
 		}
 	}
-	return keys
+	return keys, blind
 }
 
 func appendKeys(keys [][]byte, array message.Table) [][]byte {
@@ -81,7 +78,7 @@ func hideBCC(m *message.Message) *message.Message {
 // publish routes a message from an exchange, and adds it to the run.
 func (r *run) publish(v *VHost, exchange []byte, p published, external bool) (queues int, err error) {
 	m := p.message
-	keys := routingKeys(m, r.keys[:0])
+	keys, blind := routingKeys(m, r.keys[:0])
 	// A run of like messages is routed once. It holds only what had arrived before
 	// its first message was routed, so no client can tell.
 	if len(keys) > 1 || r.routed == nil || !m.SameAddress(r.routed) {
@@ -92,6 +89,7 @@ func (r *run) publish(v *VHost, exchange []byte, p published, external bool) (qu
 			r.routed = m
 		}
 	}
+	p.blind = blind
 	r.add(p)
 	return r.reaches(), nil
 }
@@ -100,7 +98,6 @@ func (r *run) publish(v *VHost, exchange []byte, p published, external bool) (qu
 func (r *run) findRoute(v *VHost, exchange []byte, m *message.Message, keys [][]byte, external bool) error {
 	r.beginRoute()
 	r.keys = keys
-	r.blind = len(keys) > 1 && m.Properties().Headers().Get("BCC").Present()
 	v.mu.RLock()
 	defer v.mu.RUnlock()
 	first, err := v.entrance(exchange, external)

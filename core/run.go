@@ -49,6 +49,8 @@ type published struct {
 	nextSlot journal.Slot
 	// A message that is forced goes into a full queue all the same.
 	forced, refused bool
+	// blind says that it has a BCC header, which its queues must not get.
+	blind bool
 }
 
 // target is a queue that the run changes, and must serve.
@@ -118,7 +120,7 @@ func (r *run) add(p published) {
 	for _, e := range r.delaying {
 		r.parkDelayed(e, p.message)
 	}
-	if r.blind {
+	if p.blind {
 		p.message = hideBCC(p.message)
 	}
 	for _, i := range r.route {

@@ -3,7 +3,8 @@ package amqp
 import (
 	"encoding/binary"
 	"unicode/utf8"
-	"unsafe"
+
+	"github.com/warrenmq/warren/internal/alias"
 )
 
 // codec moves fields between a struct and the wire (section 4.2.5), in either
@@ -104,7 +105,7 @@ func (c *codec) shortString(v *string) {
 	if c.encoding {
 		c.buf = appendShortString(c.buf, *v)
 	} else if n := c.take(1); n != nil {
-		*v = alias(c.take(uint32(n[0])))
+		*v = alias.String(c.take(uint32(n[0])))
 	}
 }
 
@@ -112,7 +113,7 @@ func (c *codec) longString(v *string) {
 	if c.encoding {
 		c.buf = appendLong(c.buf, *v)
 	} else {
-		*v = alias(c.takeLong())
+		*v = alias.String(c.takeLong())
 	}
 }
 
@@ -158,12 +159,4 @@ func bitIf(set bool, mask byte) byte {
 		return mask
 	}
 	return 0
-}
-
-// alias views b as a string, which is valid only while b is unchanged.
-func alias(b []byte) string {
-	if len(b) == 0 {
-		return ""
-	}
-	return unsafe.String(&b[0], len(b))
 }

@@ -84,25 +84,12 @@ type ExchangeBindOk struct{ noFields }
 func (*ExchangeBindOk) ID() MethodID { return IDExchangeBindOk }
 
 // ExchangeUnbind undoes ExchangeBind.
-type ExchangeUnbind struct {
-	Destination string
-	Source      string
-	RoutingKey  string
-	NoWait      bool
-	Arguments   Table
-}
+type ExchangeUnbind ExchangeBind
 
 // ID implements Method.
 func (*ExchangeUnbind) ID() MethodID { return IDExchangeUnbind }
 
-func (m *ExchangeUnbind) fields(c *codec) {
-	c.short(new(uint16))
-	c.shortString(&m.Destination)
-	c.shortString(&m.Source)
-	c.shortString(&m.RoutingKey)
-	c.bit(&m.NoWait)
-	c.table(&m.Arguments)
-}
+func (m *ExchangeUnbind) fields(c *codec) { (*ExchangeBind)(m).fields(c) }
 
 // ExchangeUnbindOk answers ExchangeUnbind.
 type ExchangeUnbindOk struct{ noFields }

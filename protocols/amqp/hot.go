@@ -1,6 +1,10 @@
 package amqp
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+
+	"github.com/warrenmq/warren/internal/alias"
+)
 
 // The methods in this file cross the wire for every message, so they bypass the
 // codec, which costs about twice as much. The fuzz test keeps the two in step.
@@ -108,7 +112,7 @@ func shortStringAt(b []byte, at int) (s string, next int) {
 	next = at + 1
 	if at < len(b) {
 		if next += int(b[at]); next <= len(b) {
-			s = alias(b[at+1 : next])
+			s = alias.String(b[at+1 : next])
 		}
 	}
 	return s, next
