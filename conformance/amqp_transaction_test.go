@@ -142,3 +142,14 @@ func TestAMQPTransactionIsRefusedIfItsQueueWasReplaced(t *testing.T) {
 	check(t, errorOf(tx.QueueDeclare(queue, true, false, false, false, nil)))
 	equal(t, "reply code", replyCode(tx.TxCommit()), amqp.PreconditionFailed)
 }
+
+func TestAMQPRefusedTransactionReturnsItsDeliveriesOnce(t *testing.T) {
+	warrenOnly(t)
+	c := sharedBroker(t).amqp()
+	source, tx := c.queue("m"), c.inTransaction()
+	full := c.declareQueue(amqp.Table{"x-max-length": 0, "x-overflow": "reject-publish"})
+	check(t, tx.consume(source).expect("m")[0].Ack(false))
+	tx.post("", full, "refused")
+	equal(t, "reply code", replyCode(tx.TxCommit()), amqp.PreconditionFailed)
+	equal(t, "delivery count", c.get(source).Headers["x-delivery-count"], any(int64(1)))
+}

@@ -51,7 +51,7 @@ func (r *run) settle() {
 		q := rest[0].Consumer.queue
 		q.mu.Lock()
 		for ; len(rest) > 0 && rest[0].Consumer.queue == q; rest = rest[1:] {
-			if change := q.settle(rest[0]); change.disk != notOnDisk {
+			if change := q.settle(rest[0], q.fateOf(rest[0])); change.disk != notOnDisk {
 				r.records = append(r.records, change)
 			}
 		}
@@ -67,7 +67,33 @@ func (r *run) settle() {
 	}
 }
 
-func (q *Queue) settle(s Settlement) record {
+// fate is what a settlement does to a message that is not acknowledged.
+type fate struct {
+	// counted says that it adds to the delivery count.
+	counted bool
+	// leaves says that the message goes from its queue, for that reason.
+	leaves bool
+	reason Drop
+}
+
+func (q *Queue) fateOf(s Settlement) fate {
+	switch r := q.rules; {
+	case s.Outcome == Ack:
+		return fate{}
+	case s.Outcome == Reject:
+		return fate{leaves: true, reason: Rejected}
+	case s.Outcome == Requeue && q.vhost.broker.stopping.Load():
+		return fate{} // that is no fault of the message's
+	case r.deliveryLimit != none && int64(q.lanes[s.lane].returns[s.Seq]) >= r.deliveryLimit:
+		return fate{counted: true, leaves: true, reason: Undeliverable}
+	default:
+		waits := s.Outcome == Requeue && r.retryFailed || s.Outcome == Return && r.retryReturn
+		return fate{counted: true, leaves: waits, reason: retrying}
+	}
+}
+
+// settle takes the fate from its caller, since asking twice could give two answers.
+func (q *Queue) settle(s Settlement, f fate) record {
 	if q.deleted {
 		return record{}
 	}
@@ -77,37 +103,17 @@ func (q *Queue) settle(s Settlement) record {
 	if s.Outcome == Ack {
 		return q.release(l, s.Seq)
 	}
-	reason, leaves := q.fateOf(s)
-	if s.Outcome != Reject && !q.excused(s) {
+	if f.counted {
 		l.setReturns(s.Seq, l.returns[s.Seq]+1)
 	}
-	if leaves {
-		return q.condemn(q.release(l, s.Seq), reason)
+	if f.leaves {
+		return q.condemn(q.release(l, s.Seq), f.reason)
 	}
 	e := l.taken.Get(s.Seq)
 	l.requeued.push(s.Seq)
 	l.deadline = 0
 	q.becameReady(int(s.lane), e)
 	return record{lane: l.id, entry: *e, returns: l.returns[s.Seq]}
-}
-
-// fateOf reports whether a message that is not acknowledged will leave its queue, and why.
-func (q *Queue) fateOf(s Settlement) (reason Drop, leaves bool) {
-	switch r := q.rules; {
-	case s.Outcome == Reject:
-		return Rejected, true
-	case q.excused(s):
-		return 0, false
-	case r.deliveryLimit != none && int64(q.lanes[s.lane].returns[s.Seq]) >= r.deliveryLimit:
-		return Undeliverable, true
-	default:
-		return retrying, s.Outcome == Requeue && r.retryFailed || s.Outcome == Return && r.retryReturn
-	}
-}
-
-// excused reports whether a message comes back only because the broker is stopping.
-func (q *Queue) excused(s Settlement) bool {
-	return s.Outcome == Requeue && q.vhost.broker.stopping.Load()
 }
 
 // release takes a held message out of its lane.

@@ -69,11 +69,12 @@ func (c *Client) Commit(tx *Transaction, settlements []Settlement) error {
 func (r *run) forwardNow(s Settlement) bool {
 	q := s.Consumer.queue
 	q.mu.Lock()
-	if reason, leaves := q.fateOf(s); q.deleted || !leaves || !q.forwards(reason) {
+	f := q.fateOf(s)
+	if q.deleted || !f.leaves || !q.forwards(f.reason) {
 		q.mu.Unlock()
 		return false
 	}
-	q.settle(s)
+	q.settle(s, f)
 	dead := q.dead[len(q.dead)-1]
 	q.dead = slices.Delete(q.dead, len(q.dead)-1, len(q.dead))
 	q.unlock()

@@ -90,17 +90,17 @@ func (ch *channel) commit() error {
 	settlements := make([]core.Settlement, len(tx.tags))
 	ch.conn.Guarded(func() {
 		for i, tag := range tx.tags {
-			hold, _ := ch.unacked.Remove(tag)
-			settlements[i] = core.Settlement{Hold: hold, Outcome: tx.outcomes[tag]}
+			settlements[i] = core.Settlement{Hold: *ch.unacked.Get(tag), Outcome: tx.outcomes[tag]}
 		}
 	})
 	if err := ch.client.Commit(&tx.Transaction, settlements); err != nil {
-		// The channel is about to close, which requeues the rest.
-		for _, s := range settlements {
-			ch.client.Settle(s.Hold, core.Requeue)
-		}
-		return err
+		return err // closing the channel requeues them
 	}
+	ch.conn.Guarded(func() {
+		for _, tag := range tx.tags {
+			ch.unacked.Remove(tag)
+		}
+	})
 	for _, m := range tx.returned {
 		ch.giveBack(m)
 	}
