@@ -1,79 +1,43 @@
 package mqtt
 
-import "encoding/binary"
-
-// Puback answers a PUBLISH at QoS 1 (3.4).
-type Puback struct{ ID uint16 }
-
-// DecodePuback decodes the frame of type TypePuback.
-func DecodePuback(f Frame) (Puback, error) {
-	id, err := decodeID(f)
-	return Puback{id}, err
+// Ack is a PUBACK, PUBREC, PUBREL or PUBCOMP (3.4 to 3.7).
+type Ack struct {
+	Type   Type
+	ID     uint16
+	Reason Reason // ignored below V5
 }
 
-// Append appends the packet to dst.
-func (p Puback) Append(dst []byte) []byte { return appendID(dst, TypePuback, p.ID) }
-
-// Pubrec answers a PUBLISH at QoS 2 (3.5).
-type Pubrec struct{ ID uint16 }
-
-// DecodePubrec decodes the frame of type TypePubrec.
-func DecodePubrec(f Frame) (Pubrec, error) {
-	id, err := decodeID(f)
-	return Pubrec{id}, err
-}
-
-// Append appends the packet to dst.
-func (p Pubrec) Append(dst []byte) []byte { return appendID(dst, TypePubrec, p.ID) }
-
-// Pubrel answers a PUBREC (3.6).
-type Pubrel struct{ ID uint16 }
-
-// DecodePubrel decodes the frame of type TypePubrel.
-func DecodePubrel(f Frame) (Pubrel, error) {
-	id, err := decodeID(f)
-	return Pubrel{id}, err
-}
-
-// Append appends the packet to dst.
-func (p Pubrel) Append(dst []byte) []byte { return appendID(dst, TypePubrel, p.ID) }
-
-// Pubcomp answers a PUBREL (3.7).
-type Pubcomp struct{ ID uint16 }
-
-// DecodePubcomp decodes the frame of type TypePubcomp.
-func DecodePubcomp(f Frame) (Pubcomp, error) {
-	id, err := decodeID(f)
-	return Pubcomp{id}, err
-}
-
-// Append appends the packet to dst.
-func (p Pubcomp) Append(dst []byte) []byte { return appendID(dst, TypePubcomp, p.ID) }
-
-// Unsuback answers an UNSUBSCRIBE (3.11).
-type Unsuback struct{ ID uint16 }
-
-// DecodeUnsuback decodes the frame of type TypeUnsuback.
-func DecodeUnsuback(f Frame) (Unsuback, error) {
-	id, err := decodeID(f)
-	return Unsuback{id}, err
-}
-
-// Append appends the packet to dst.
-func (p Unsuback) Append(dst []byte) []byte { return appendID(dst, TypeUnsuback, p.ID) }
-
-// decodeID reads the packet identifier at the start of a body.
-func decodeID(f Frame) (uint16, error) {
-	if len(f.Body) < 2 {
-		return 0, malformed(f.Type, "packet identifier is missing")
+// DecodeAck decodes a frame of any of the four types. Properties are validated and dropped.
+func DecodeAck(f Frame) (Ack, error) {
+	id, rest, err := cutID(f.Type, f.Body)
+	if err != nil {
+		return Ack{}, err
 	}
-	id := binary.BigEndian.Uint16(f.Body)
-	if id == 0 {
-		return 0, zeroID(f.Type)
+	a := Ack{Type: f.Type, ID: id}
+	if len(rest) > 0 {
+		a.Reason, _, err = decodeOutcome(f.Type, rest)
 	}
-	return id, nil
+	return a, err
 }
 
-func appendID(dst []byte, t Type, id uint16) []byte {
-	return append(dst, t.firstByte(), 2, byte(id>>8), byte(id))
+// Append appends the packet to dst in its shortest form.
+func (a Ack) Append(dst []byte, v Version) []byte {
+	if v != V5 || a.Reason == Success {
+		return append(dst, a.Type.firstByte(), 2, byte(a.ID>>8), byte(a.ID))
+	}
+	return append(dst, a.Type.firstByte(), 3, byte(a.ID>>8), byte(a.ID), a.Reason.code(a.Type))
+}
+
+// decodeOutcome decodes the end of an Ack or a DISCONNECT: a reason code, and
+// then properties, which may be left out (3.4.2.2.1, 3.14.2.2.1).
+func decodeOutcome(t Type, b []byte) (Reason, Properties, error) {
+	reason := Reason(b[0])
+	if err := reason.check(t); err != nil || len(b) == 1 {
+		return reason, nil, err
+	}
+	ps, rest, err := cutProperties(t, t.place(), b[1:])
+	if err != nil {
+		return 0, nil, err
+	}
+	return reason, ps, checkEnd(t, len(rest))
 }

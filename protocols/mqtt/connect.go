@@ -1,122 +1,186 @@
 package mqtt
 
 import (
-	"fmt"
+	"bytes"
+	"errors"
+	"strings"
 
 	"github.com/mochi-mqtt/server/v2/packets"
 )
 
-// Version is the protocol level of a CONNECT (3.1.2.2).
-type Version byte
-
-// The protocol levels in use. Only V311 is decoded.
 const (
-	V31  Version = 3
-	V311 Version = 4
-	V5   Version = 5
+	// levelBridge is the bit that a Mosquitto bridge adds to level 3 or 4.
+	levelBridge = 0x80
+	flagWill    = 0x04
 )
 
-const (
-	protocolName   = "MQTT"
-	protocolName31 = "MQIsdp"
+func (v Version) protocolName() string {
+	if v == V31 {
+		return "MQIsdp"
+	}
+	return "MQTT"
+}
 
-	// connectHeaderLength covers the protocol name, level, flags and keep alive.
-	connectHeaderLength = 2 + len(protocolName) + 1 + 1 + 2
-)
+// connectHeaderLength covers the protocol name, level, flags and keep alive.
+func (v Version) connectHeaderLength() int { return 2 + len(v.protocolName()) + 1 + 1 + 2 }
 
 // Connect opens a connection (3.1).
 type Connect struct {
-	Version      Version // set by DecodeConnect; Append always writes V311
-	ClientID     string  // may be empty: the server decides [MQTT-3.1.3-6]
-	CleanSession bool
-	KeepAlive    uint16 // seconds; zero turns it off
-	Will         *Will
-	HasUsername  bool // tells an empty name from none; Append infers it from a name
-	Username     string
-	HasPassword  bool // likewise
-	Password     string
+	Version     Version
+	Bridge      bool   // the client is a Mosquitto bridge
+	ClientID    string // may be empty: the server decides [MQTT-3.1.3-6]
+	CleanStart  bool   // Clean Session below V5
+	KeepAlive   uint16 // seconds; zero turns it off
+	Will        *Will
+	HasUsername bool // tells an empty name from none
+	Username    string
+	HasPassword bool // likewise
+	Password    string
+
+	// The properties of V5. A number that is absent is 0.
+	SessionExpiry           uint32
+	ReceiveMaximum          uint16
+	MaximumPacketSize       uint32
+	TopicAliasMaximum       uint16
+	NoProblemInformation    bool
+	AuthenticationMethod    string
+	HasAuthenticationMethod bool
 }
 
 // Will is the message to publish if the connection ends without a DISCONNECT.
 type Will struct {
-	Topic   string
-	Payload []byte
-	QoS     byte
-	Retain  bool
+	Topic      []byte // passes CheckText, but may be empty or hold wildcards
+	Payload    []byte
+	QoS        byte
+	Retain     bool
+	Properties Properties // WillDelay is among them
 }
 
-// DecodeConnect decodes a CONNECT frame. For another protocol level the error is
-// an ErrUnsupportedVersion, and only the result's Version is set.
+// DecodeConnect decodes a CONNECT frame. With an error, only the result's Version
+// is set, and only if the level could be read and is supported.
 func DecodeConnect(f Frame) (Connect, error) {
-	if version, err := connectVersion(f.Body); err != nil {
-		return Connect{Version: version}, err
+	var c Connect
+	err := c.decodeProtocol(f.Body)
+	if err == nil {
+		f.Version = c.Version
+		err = c.decodeFields(f)
 	}
-	pk := mochiPacket(TypeConnect)
-	if err := mochiDecode(f, pk.ConnectDecode); err != nil {
-		return Connect{}, err
-	}
-	in := &pk.Connect
-	if pk.ReservedBit != 0 {
-		return Connect{}, malformed(TypeConnect, "the reserved flag is set") // [MQTT-3.1.2-3]
-	}
-	if err := checkConnect(in); err != nil {
-		return Connect{}, err
-	}
-	if extra := len(f.Body) - connectLength(in); extra != 0 {
-		return Connect{}, malformed(TypeConnect, "%d bytes follow the last field", extra)
-	}
-	c := Connect{
-		Version: V311, ClientID: in.ClientIdentifier, CleanSession: in.Clean, KeepAlive: in.Keepalive,
-		HasUsername: in.UsernameFlag, Username: string(in.Username),
-		HasPassword: in.PasswordFlag, Password: string(in.Password),
-	}
-	if in.WillFlag {
-		c.Will = &Will{Topic: in.WillTopic, Payload: in.WillPayload, QoS: in.WillQos, Retain: in.WillRetain}
+	if err != nil {
+		return Connect{Version: c.Version}, err
 	}
 	return c, nil
 }
 
-// connectVersion reads the only fields that all protocol levels lay out alike.
-func connectVersion(body []byte) (Version, error) {
+// decodeProtocol reads the only fields that all protocol levels lay out alike.
+func (c *Connect) decodeProtocol(body []byte) error {
 	name, rest, ok := cutField(body)
 	if !ok || len(rest) == 0 {
-		return 0, malformed(TypeConnect, "protocol name or level is missing")
+		return malformed(TypeConnect, "protocol name or level is missing")
 	}
-	version := Version(rest[0])
-	switch {
-	case string(name) == protocolName && version == V311:
-		return version, nil
-	case string(name) == protocolName, string(name) == protocolName31:
-		return version, &Error{ErrUnsupportedVersion, TypeConnect, fmt.Sprintf("%s level %d, not MQTT 3.1.1", name, version)}
+	switch level := Version(rest[0]); level {
+	case V31, V311, V5, V31 | levelBridge, V311 | levelBridge:
+		c.Version, c.Bridge = level&^levelBridge, level&levelBridge != 0
 	}
-	return 0, malformed(TypeConnect, "protocol name is %.20q", name) // [MQTT-3.1.2-1]
+	switch name := string(name); {
+	case c.Version != 0 && name == c.Version.protocolName():
+		return nil
+	case c.Version == V5, name == V31.protocolName(), name == V311.protocolName():
+		// [MQTT-3.1.2-1] [MQTT-3.1.2-2]
+		return refuse(UnsupportedProtocolVersion, TypeConnect, "%.20q level %d is not MQTT 3.1, 3.1.1 or 5.0", name, rest[0])
+	default:
+		return malformed(TypeConnect, "protocol name is %.20q", name)
+	}
 }
 
-// checkConnect stands in for mochi's ConnectValidate, which refuses an empty
-// password or will payload and accepts a will QoS without a will.
-func checkConnect(c *packets.ConnectParams) error {
+func (c *Connect) decodeFields(f Frame) error {
+	own, will, err := takeConnectProperties(&f)
+	if err != nil {
+		return err
+	}
+	pk := mochiPacket(TypeConnect, f.Version)
+	err = pk.ConnectDecode(f.Body)
+	if f.Version == V31 {
+		err = forgive31(&pk, err)
+	}
+	if err != nil {
+		return mochiError(TypeConnect, err)
+	}
+	if err := checkConnect(f, &pk); err != nil {
+		return err
+	}
+	in := &pk.Connect
+	c.ClientID, c.CleanStart, c.KeepAlive = strings.Clone(in.ClientIdentifier), in.Clean, in.Keepalive
+	c.HasUsername, c.Username = in.UsernameFlag, string(in.Username)
+	c.HasPassword, c.Password = in.PasswordFlag, string(in.Password)
+	if in.WillFlag {
+		c.Will = &Will{[]byte(in.WillTopic), bytes.Clone(in.WillPayload), in.WillQos, in.WillRetain, bytes.Clone(will)}
+	}
+	c.setProperties(own)
+	return nil
+}
+
+// takeConnectProperties takes the block before the client identifier and the will's after it.
+func takeConnectProperties(f *Frame) (own, will Properties, err error) {
+	head := f.Version.connectHeaderLength()
+	if own, err = f.takeProperties(head, inConnect); err != nil || f.Version != V5 {
+		return nil, nil, err
+	}
+	flags := f.Body[head-3]
+	if _, rest, ok := cutField(f.Body[head+1:]); ok && flags&flagWill != 0 {
+		will, err = f.takeProperties(len(f.Body)-len(rest), inWill)
+	}
+	return own, will, err
+}
+
+// forgive31 allows what 3.1 does (its section 3.1): flags that mean nothing may be
+// set, and the packet may end before credentials that its flags announce. A field
+// that is only cut short is then refused as bytes left over.
+func forgive31(pk *packets.Packet, err error) error {
+	in := &pk.Connect
+	pk.ReservedBit = 0
+	if !in.WillFlag {
+		in.WillQos, in.WillRetain = 0, false
+	}
 	switch {
-	case !c.WillFlag && (c.WillQos != 0 || c.WillRetain):
-		return malformed(TypeConnect, "will QoS or retain is set without a will") // [MQTT-3.1.2-11]
-	case c.WillQos > maxQoS:
-		return malformed(TypeConnect, "will QoS is %d", c.WillQos) // [MQTT-3.1.2-14]
-	case c.PasswordFlag && !c.UsernameFlag:
-		return malformed(TypeConnect, "there is a password but no user name") // [MQTT-3.1.2-22]
-	}
-	if fault := textFault(c.Username); fault != "" {
-		return malformed(TypeConnect, "user name %s", fault) // [MQTT-3.1.3-11]
-	}
-	if c.WillFlag {
-		return checkTopic(TypeConnect, c.WillTopic)
+	case errors.Is(err, packets.ErrProtocolViolationFlagNoUsername):
+		in.UsernameFlag, in.PasswordFlag = false, false
+	case errors.Is(err, packets.ErrMalformedPassword):
+		in.PasswordFlag = false
+	default:
+		return err
 	}
 	return nil
 }
 
-// connectLength is the length of the body that holds exactly these fields.
-func connectLength(c *packets.ConnectParams) int {
-	n := connectHeaderLength + 2 + len(c.ClientIdentifier)
+// checkConnect stands in for mochi's ConnectValidate, which refuses an empty
+// password or will payload and accepts a will QoS without a will.
+func checkConnect(f Frame, pk *packets.Packet) error {
+	c := &pk.Connect
+	switch {
+	case pk.ReservedBit != 0:
+		return malformed(TypeConnect, "the reserved flag is set") // [MQTT-3.1.2-3]
+	case c.WillQos > maxQoS:
+		return malformed(TypeConnect, "will QoS is %d", c.WillQos) // [MQTT-3.1.2-12]
+	case !c.WillFlag && (c.WillQos != 0 || c.WillRetain):
+		return violation(TypeConnect, "will QoS or retain is set without a will") // [MQTT-3.1.2-11] [MQTT-3.1.2-13]
+	case c.PasswordFlag && !c.UsernameFlag && f.Version != V5:
+		return violation(TypeConnect, "there is a password but no user name") // [MQTT-3.1.2-22] of 3.1.1
+	}
+	if err := checkText(TypeConnect, "user name", c.Username); err != nil {
+		return err // [MQTT-3.1.3-12]
+	}
+	return checkEnd(TypeConnect, len(f.Body)-connectLength(f.Version, c))
+}
+
+// connectLength is the length of the body that holds exactly these fields and no property.
+func connectLength(v Version, c *packets.ConnectParams) int {
+	emptyBlock := 0
+	if v == V5 {
+		emptyBlock = 1
+	}
+	n := v.connectHeaderLength() + emptyBlock + 2 + len(c.ClientIdentifier)
 	if c.WillFlag {
-		n += 2 + len(c.WillTopic) + 2 + len(c.WillPayload)
+		n += emptyBlock + 2 + len(c.WillTopic) + 2 + len(c.WillPayload)
 	}
 	if c.UsernameFlag {
 		n += 2 + len(c.Username)
@@ -127,100 +191,37 @@ func connectLength(c *packets.ConnectParams) int {
 	return n
 }
 
-// Append appends the packet to dst, which is returned unchanged with an error.
-func (c Connect) Append(dst []byte) ([]byte, error) {
-	pk := mochiPacket(TypeConnect)
+func (c *Connect) setProperties(ps Properties) {
+	for p := range ps.All() {
+		switch p.ID {
+		case SessionExpiry:
+			c.SessionExpiry = p.Number
+		case ReceiveMaximum:
+			c.ReceiveMaximum = uint16(p.Number)
+		case MaximumPacketSize:
+			c.MaximumPacketSize = p.Number
+		case TopicAliasMaximum:
+			c.TopicAliasMaximum = uint16(p.Number)
+		case RequestProblemInformation:
+			c.NoProblemInformation = p.Number == 0
+		case AuthenticationMethod:
+			c.AuthenticationMethod, c.HasAuthenticationMethod = string(p.Value), true
+		}
+	}
+}
+
+// Append appends a plain client's packet to dst: it has no will or bridge bit, and
+// of the properties only SessionExpiry and ReceiveMaximum.
+func (c Connect) Append(dst []byte) []byte {
+	pk := mochiPacket(TypeConnect, c.Version)
 	pk.Connect = packets.ConnectParams{
-		ProtocolName: []byte(protocolName), ClientIdentifier: c.ClientID, Clean: c.CleanSession, Keepalive: c.KeepAlive,
-		UsernameFlag: c.HasUsername || c.Username != "", Username: []byte(c.Username),
-		PasswordFlag: c.HasPassword || c.Password != "", Password: []byte(c.Password),
+		ProtocolName: []byte(c.Version.protocolName()), ClientIdentifier: c.ClientID, Clean: c.CleanStart, Keepalive: c.KeepAlive,
+		UsernameFlag: c.HasUsername, Username: []byte(c.Username),
+		PasswordFlag: c.HasPassword, Password: []byte(c.Password),
 	}
-	out := &pk.Connect
-	if w := c.Will; w != nil {
-		out.WillFlag, out.WillTopic, out.WillPayload, out.WillQos, out.WillRetain = true, w.Topic, w.Payload, w.QoS, w.Retain
+	pk.Properties = packets.Properties{
+		SessionExpiryInterval: c.SessionExpiry, SessionExpiryIntervalFlag: c.SessionExpiry != 0,
+		ReceiveMaximum: c.ReceiveMaximum,
 	}
-	if n := max(len(c.ClientID), len(c.Username), len(c.Password), len(out.WillPayload)); n > MaxStringLength {
-		return dst, tooLarge(TypeConnect, "the longest field", n, MaxStringLength)
-	}
-	if err := checkConnect(out); err != nil {
-		return dst, err
-	}
-	return mochiAppend(dst, TypeConnect, pk.ConnectEncode)
+	return mochiAppend(dst, pk.ConnectEncode)
 }
-
-// ReturnCode is the server's verdict on a CONNECT (3.2.2.3).
-type ReturnCode byte
-
-// The return codes.
-const (
-	Accepted ReturnCode = iota
-	RefusedProtocolVersion
-	RefusedIdentifier
-	RefusedServerUnavailable
-	RefusedCredentials
-	RefusedNotAuthorized
-)
-
-var returnCodeNames = [...]string{
-	"accepted", "unacceptable protocol version", "identifier rejected",
-	"server unavailable", "bad user name or password", "not authorized",
-}
-
-// String returns the code's meaning.
-func (c ReturnCode) String() string {
-	if int(c) >= len(returnCodeNames) {
-		return fmt.Sprintf("return code %d", byte(c))
-	}
-	return returnCodeNames[c]
-}
-
-// Connack answers a CONNECT (3.2).
-type Connack struct {
-	SessionPresent bool
-	Code           ReturnCode
-}
-
-// DecodeConnack decodes a CONNACK frame.
-func DecodeConnack(f Frame) (Connack, error) {
-	pk := mochiPacket(TypeConnack)
-	if err := mochiDecode(f, pk.ConnackDecode); err != nil {
-		return Connack{}, err
-	}
-	c := Connack{SessionPresent: pk.SessionPresent, Code: ReturnCode(pk.ReasonCode)}
-	switch {
-	case f.Body[0] > 1:
-		return Connack{}, malformed(TypeConnack, "reserved acknowledge flags are set")
-	case c.Code > RefusedNotAuthorized:
-		return Connack{}, malformed(TypeConnack, "%v is reserved", c.Code)
-	case c.SessionPresent && c.Code != Accepted:
-		return Connack{}, malformed(TypeConnack, "a refusal has session present set") // [MQTT-3.2.2-4]
-	}
-	return c, nil
-}
-
-// Append appends the packet to dst.
-func (c Connack) Append(dst []byte) []byte {
-	var flags byte
-	if c.SessionPresent {
-		flags = 1
-	}
-	return append(dst, TypeConnack.firstByte(), 2, flags, byte(c.Code))
-}
-
-// Pingreq asks whether the server is alive (3.12).
-type Pingreq struct{}
-
-// Append appends the packet to dst.
-func (Pingreq) Append(dst []byte) []byte { return append(dst, TypePingreq.firstByte(), 0) }
-
-// Pingresp answers a PINGREQ (3.13).
-type Pingresp struct{}
-
-// Append appends the packet to dst.
-func (Pingresp) Append(dst []byte) []byte { return append(dst, TypePingresp.firstByte(), 0) }
-
-// Disconnect ends a connection and discards its will (3.14).
-type Disconnect struct{}
-
-// Append appends the packet to dst.
-func (Disconnect) Append(dst []byte) []byte { return append(dst, TypeDisconnect.firstByte(), 0) }

@@ -14,97 +14,77 @@ const (
 
 // Publish carries an application message (3.3).
 type Publish struct {
-	Topic   []byte
-	Payload []byte
-	ID      uint16 // absent at QoS 0
-	QoS     byte
-	Retain  bool
-	Dup     bool
+	Topic      []byte
+	Payload    []byte
+	Properties Properties // ignored below V5
+	ID         uint16     // absent at QoS 0
+	QoS        byte
+	Retain     bool
+	Dup        bool
 }
 
-// DecodePublish decodes a PUBLISH frame. Topic and Payload alias the frame.
-func DecodePublish(f Frame) (Publish, error) {
-	p := Publish{QoS: f.Flags >> 1 & 3, Retain: f.Flags&flagRetain != 0, Dup: f.Flags&flagDup != 0}
+// DecodePublish decodes a PUBLISH frame, which the result aliases. The topic is
+// not checked at all, and may be empty.
+func DecodePublish(f Frame) (p Publish, err error) {
+	p.QoS, p.Retain, p.Dup = f.Flags>>1&3, f.Flags&flagRetain != 0, f.Flags&flagDup != 0
 	topic, rest, ok := cutField(f.Body)
-	if !ok {
-		return Publish{}, malformed(TypePublish, "topic name runs past the end")
+	switch {
+	case p.QoS > maxQoS:
+		err = malformed(TypePublish, "QoS is %d", p.QoS) // [MQTT-3.3.1-4]
+	case !ok:
+		err = malformed(TypePublish, "topic name runs past the end")
+	case p.QoS > 0:
+		p.ID, rest, err = cutID(TypePublish, rest)
+	case p.Dup:
+		err = violation(TypePublish, "DUP is set at QoS 0") // [MQTT-3.3.1-2]
 	}
-	if p.QoS > 0 {
-		if len(rest) < 2 {
-			return Publish{}, malformed(TypePublish, "packet identifier is missing")
-		}
-		p.ID, rest = binary.BigEndian.Uint16(rest), rest[2:]
+	if err == nil && f.Version == V5 {
+		p.Properties, rest, err = cutProperties(TypePublish, inPublish, rest)
 	}
-	if err := p.checkDelivery(); err != nil {
-		return Publish{}, err
-	}
-	if err := checkTopic(TypePublish, topic); err != nil {
+	if err != nil {
 		return Publish{}, err
 	}
 	p.Topic, p.Payload = topic, rest
 	return p, nil
 }
 
-func (p *Publish) checkDelivery() error {
-	switch {
-	case p.QoS > maxQoS:
-		return malformed(TypePublish, "QoS is %d", p.QoS) // [MQTT-3.3.1-4]
-	case p.QoS == 0 && p.Dup:
-		return malformed(TypePublish, "DUP is set at QoS 0") // [MQTT-3.3.1-2]
-	case p.QoS > 0 && p.ID == 0:
-		return zeroID(TypePublish)
-	}
-	return nil
+// Size returns the size of the whole packet, which may be over MaxPacketSize.
+func (p *Publish) Size(v Version) int {
+	length := p.remainingLength(v)
+	return 1 + varintSize(length) + length
 }
 
-// Append appends the packet to dst, which is returned unchanged with an error.
-func (p Publish) Append(dst []byte) ([]byte, error) {
-	dst, err := p.appendHead(dst)
-	if err != nil {
-		return dst, err
-	}
-	return append(dst, p.Payload...), nil
-}
-
-// AppendHead is Append without the payload, which the caller must send next.
-func (p Publish) AppendHead(dst []byte) ([]byte, error) { return p.appendHead(dst) }
-
-func (p *Publish) appendHead(dst []byte) ([]byte, error) {
-	if err := p.checkDelivery(); err != nil {
-		return dst, err
-	}
-	if len(p.Topic) > MaxStringLength {
-		return dst, tooLarge(TypePublish, "topic name", len(p.Topic), MaxStringLength)
-	}
-	first, length := byte(TypePublish)<<4|p.QoS<<1, 2+len(p.Topic)+len(p.Payload)
+func (p *Publish) remainingLength(v Version) int {
+	length := 2 + len(p.Topic) + len(p.Payload)
 	if p.QoS > 0 {
 		length += 2
 	}
-	if length > MaxRemainingLength {
-		return dst, tooLarge(TypePublish, "remaining length", length, MaxRemainingLength)
+	if v == V5 {
+		length += varintSize(len(p.Properties)) + len(p.Properties)
 	}
+	return length
+}
+
+// Append appends the packet to dst. Its Size must be at most MaxPacketSize.
+func (p *Publish) Append(dst []byte, v Version) []byte {
+	return append(p.AppendHead(dst, v), p.Payload...)
+}
+
+// AppendHead is Append without the payload, which the caller must send next.
+func (p *Publish) AppendHead(dst []byte, v Version) []byte {
+	first := byte(TypePublish)<<4 | p.QoS<<1
 	if p.Retain {
 		first |= flagRetain
 	}
 	if p.Dup {
 		first |= flagDup
 	}
-	dst = binary.AppendUvarint(append(dst, first), uint64(length))
-	dst = append(binary.BigEndian.AppendUint16(dst, uint16(len(p.Topic))), p.Topic...)
+	dst = appendField(appendVarint(append(dst, first), p.remainingLength(v)), p.Topic)
 	if p.QoS > 0 {
 		dst = binary.BigEndian.AppendUint16(dst, p.ID)
 	}
-	return dst, nil
-}
-
-// cutField splits a field with a two-byte length from the start of b.
-func cutField(b []byte) (field, rest []byte, ok bool) {
-	if len(b) < 2 {
-		return nil, nil, false
+	if v == V5 {
+		dst = p.Properties.appendTo(dst)
 	}
-	end := 2 + int(binary.BigEndian.Uint16(b))
-	if end > len(b) {
-		return nil, nil, false
-	}
-	return b[2:end:end], b[end:], true
+	return dst
 }

@@ -1,46 +1,104 @@
 package mqtt
 
-import "github.com/mochi-mqtt/server/v2/packets"
+import (
+	"strings"
 
-// Subscription is a topic filter and the highest QoS wanted for it.
+	"github.com/mochi-mqtt/server/v2/packets"
+)
+
+// Subscription is a topic filter and its options (3.8.3.1). Below V5 the only option is QoS.
 type Subscription struct {
-	Filter string
-	QoS    byte
+	Filter            string
+	QoS               byte
+	NoLocal           bool
+	RetainAsPublished bool
+	RetainHandling    byte // send retained messages: 0 always, 1 to a new subscription, 2 never
 }
 
 // Subscribe asks for one or more subscriptions (3.8).
 type Subscribe struct {
-	ID            uint16
-	Subscriptions []Subscription
+	ID             uint16
+	SubscriptionID uint32 // 0 if absent
+	Subscriptions  []Subscription
 }
 
-// DecodeSubscribe decodes a SUBSCRIBE frame and validates its filters.
+// DecodeSubscribe decodes a SUBSCRIBE frame. Its filters pass CheckText, but have
+// yet to pass ValidateFilter.
 func DecodeSubscribe(f Frame) (Subscribe, error) {
-	pk := mochiPacket(TypeSubscribe)
-	if err := mochiDecode(f, pk.SubscribeDecode); err != nil {
+	id, ps, list, err := takeListHeader(&f)
+	if err == nil {
+		err = checkOptions(list, f.Version)
+	}
+	pk := mochiPacket(TypeSubscribe, f.Version)
+	if err == nil {
+		err = mochiError(TypeSubscribe, pk.SubscribeDecode(f.Body))
+	}
+	if err != nil {
 		return Subscribe{}, err
 	}
-	if err := checkFilters(&pk); err != nil {
-		return Subscribe{}, err
+	s := Subscribe{ID: id, Subscriptions: make([]Subscription, len(pk.Filters))}
+	for p := range ps.All() {
+		if p.ID == SubscriptionID {
+			s.SubscriptionID = p.Number
+		}
 	}
-	s := Subscribe{ID: pk.PacketID, Subscriptions: make([]Subscription, len(pk.Filters))}
-	for i, sub := range pk.Filters {
-		s.Subscriptions[i] = Subscription{Filter: sub.Filter, QoS: sub.Qos}
+	for i, in := range pk.Filters {
+		s.Subscriptions[i] = Subscription{strings.Clone(in.Filter), in.Qos, in.NoLocal, in.RetainAsPublished, in.RetainHandling}
 	}
 	return s, nil
 }
 
-// Append appends the packet to dst, which is returned unchanged with an error.
-func (s Subscribe) Append(dst []byte) ([]byte, error) {
-	pk := mochiPacket(TypeSubscribe)
-	pk.PacketID = s.ID
+// takeListHeader reads what comes before the list in a SUBSCRIBE, SUBACK or UNSUBSCRIBE.
+func takeListHeader(f *Frame) (id uint16, ps Properties, list []byte, err error) {
+	if id, list, err = cutID(f.Type, f.Body); err != nil {
+		return 0, nil, nil, err
+	}
+	if ps, err = f.takeProperties(2, f.Type.place()); err != nil {
+		return 0, nil, nil, err
+	}
+	if f.Version == V5 {
+		list = f.Body[3:]
+	}
+	if len(list) == 0 {
+		err = violation(f.Type, "the payload is empty") // [MQTT-3.8.3-2] [MQTT-3.10.3-2]
+	}
+	return id, ps, list, err
+}
+
+// checkOptions looks at the byte after each filter before mochi does, which in V5
+// panics if it is missing and ignores its reserved bits and values.
+func checkOptions(list []byte, v Version) error {
+	reserved := byte(0xfc)
+	if v == V5 {
+		reserved = 0xc0
+	}
+	for len(list) > 0 {
+		_, rest, _ := cutField(list)
+		switch {
+		case len(rest) == 0:
+			return malformed(TypeSubscribe, "a filter is cut short or has no options")
+		case rest[0]&reserved != 0:
+			return malformed(TypeSubscribe, "reserved option bits are set") // [MQTT-3.8.3-5]
+		case rest[0]&3 == 3:
+			return violation(TypeSubscribe, "maximum QoS is 3")
+		case rest[0]>>4 == 3:
+			return violation(TypeSubscribe, "retain handling is 3")
+		}
+		list = rest[1:]
+	}
+	return nil
+}
+
+// Append appends the packet to dst.
+func (s Subscribe) Append(dst []byte, v Version) []byte {
+	pk := mochiPacket(TypeSubscribe, v)
+	pk.PacketID, pk.Properties.SubscriptionIdentifier = s.ID, []int{int(s.SubscriptionID)} // mochi leaves out a zero.
 	for _, sub := range s.Subscriptions {
-		pk.Filters = append(pk.Filters, packets.Subscription{Filter: sub.Filter, Qos: sub.QoS})
+		pk.Filters = append(pk.Filters, packets.Subscription{
+			Filter: sub.Filter, Qos: sub.QoS, NoLocal: sub.NoLocal, RetainAsPublished: sub.RetainAsPublished, RetainHandling: sub.RetainHandling,
+		})
 	}
-	if err := checkFilters(&pk); err != nil {
-		return dst, err
-	}
-	return mochiAppend(dst, TypeSubscribe, pk.SubscribeEncode)
+	return mochiAppend(dst, pk.SubscribeEncode)
 }
 
 // Unsubscribe ends one or more subscriptions (3.10).
@@ -49,97 +107,72 @@ type Unsubscribe struct {
 	Filters []string
 }
 
-// DecodeUnsubscribe decodes an UNSUBSCRIBE frame and validates its filters.
+// DecodeUnsubscribe decodes an UNSUBSCRIBE frame. Its filters pass CheckText, but
+// have yet to pass ValidateFilter.
 func DecodeUnsubscribe(f Frame) (Unsubscribe, error) {
-	pk := mochiPacket(TypeUnsubscribe)
-	if err := mochiDecode(f, pk.UnsubscribeDecode); err != nil {
+	id, _, _, err := takeListHeader(&f)
+	pk := mochiPacket(TypeUnsubscribe, f.Version)
+	if err == nil {
+		err = mochiError(TypeUnsubscribe, pk.UnsubscribeDecode(f.Body))
+	}
+	if err != nil {
 		return Unsubscribe{}, err
 	}
-	if err := checkFilters(&pk); err != nil {
-		return Unsubscribe{}, err
-	}
-	u := Unsubscribe{ID: pk.PacketID, Filters: make([]string, len(pk.Filters))}
-	for i, sub := range pk.Filters {
-		u.Filters[i] = sub.Filter
+	u := Unsubscribe{ID: id, Filters: make([]string, len(pk.Filters))}
+	for i, in := range pk.Filters {
+		u.Filters[i] = strings.Clone(in.Filter)
 	}
 	return u, nil
 }
 
-// Append appends the packet to dst, which is returned unchanged with an error.
-func (u Unsubscribe) Append(dst []byte) ([]byte, error) {
-	pk := mochiPacket(TypeUnsubscribe)
-	pk.PacketID = u.ID
-	for _, filter := range u.Filters {
-		pk.Filters = append(pk.Filters, packets.Subscription{Filter: filter})
-	}
-	if err := checkFilters(&pk); err != nil {
-		return dst, err
-	}
-	return mochiAppend(dst, TypeUnsubscribe, pk.UnsubscribeEncode)
-}
-
-func checkFilters(pk *packets.Packet) error {
-	t := Type(pk.FixedHeader.Type)
-	if pk.PacketID == 0 {
-		return zeroID(t)
-	}
-	if len(pk.Filters) == 0 {
-		return malformed(t, "there is no topic filter") // [MQTT-3.8.3-3] [MQTT-3.10.3-2]
-	}
-	for _, sub := range pk.Filters {
-		if sub.Qos > maxQoS {
-			return malformed(t, "requested QoS is %d", sub.Qos)
-		}
-		if err := checkFilter(t, sub.Filter); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// SubackFailure is the code for a subscription that was refused.
-const SubackFailure = 0x80
-
 // Suback answers a SUBSCRIBE (3.9).
 type Suback struct {
-	ID    uint16
-	Codes []byte // the granted QoS or SubackFailure, for each subscription in order
+	ID      uint16
+	Reasons []Reason // the granted QoS or a failure, for each subscription in order
 }
 
 // DecodeSuback decodes a SUBACK frame.
 func DecodeSuback(f Frame) (Suback, error) {
-	pk := mochiPacket(TypeSuback)
-	if err := mochiDecode(f, pk.SubackDecode); err != nil {
+	id, _, list, err := takeListHeader(&f)
+	if err != nil {
 		return Suback{}, err
 	}
-	s := Suback{ID: pk.PacketID, Codes: pk.ReasonCodes}
-	if err := s.check(); err != nil {
-		return Suback{}, err
+	s := Suback{ID: id, Reasons: make([]Reason, len(list))}
+	for i, code := range list {
+		s.Reasons[i] = Reason(code)
+		if err := s.Reasons[i].check(TypeSuback); err != nil {
+			return Suback{}, err
+		}
 	}
 	return s, nil
 }
 
-// Append appends the packet to dst, which is returned unchanged with an error.
-func (s Suback) Append(dst []byte) ([]byte, error) {
-	if err := s.check(); err != nil {
-		return dst, err
-	}
-	pk := mochiPacket(TypeSuback)
-	pk.PacketID, pk.ReasonCodes = s.ID, s.Codes
-	return mochiAppend(dst, TypeSuback, pk.SubackEncode)
+// Append appends the packet to dst. Below V5 every failure is 0x80.
+func (s Suback) Append(dst []byte, v Version) []byte {
+	pk := mochiReply(TypeSuback, v, s.ID, s.Reasons)
+	return mochiAppend(dst, pk.SubackEncode)
 }
 
-func (s Suback) check() error {
-	if s.ID == 0 {
-		return zeroID(TypeSuback)
-	}
-	if len(s.Codes) == 0 {
-		return malformed(TypeSuback, "there is no return code")
-	}
-	for _, code := range s.Codes {
-		if code > maxQoS && code != SubackFailure {
-			return malformed(TypeSuback, "return code %#x is reserved", code) // [MQTT-3.9.3-2]
+// Unsuback answers an UNSUBSCRIBE (3.11).
+type Unsuback struct {
+	ID      uint16
+	Reasons []Reason // for each filter in order; not sent below V5
+}
+
+// Append appends the packet to dst.
+func (u Unsuback) Append(dst []byte, v Version) []byte {
+	pk := mochiReply(TypeUnsuback, v, u.ID, u.Reasons)
+	return mochiAppend(dst, pk.UnsubackEncode)
+}
+
+func mochiReply(t Type, v Version, id uint16, list []Reason) packets.Packet {
+	pk := mochiPacket(t, v)
+	pk.PacketID, pk.ReasonCodes = id, make([]byte, len(list))
+	for i, reason := range list {
+		if v != V5 && reason.Failed() {
+			reason = UnspecifiedError
 		}
+		pk.ReasonCodes[i] = reason.code(t)
 	}
-	return nil
+	return pk
 }
