@@ -1,5 +1,5 @@
 // Package bench is a load generator for any broker that speaks AMQP 0-9-1,
-// MQTT 3.1.1, STOMP 1.2 or Warren's HTTP API. It checks every message.
+// MQTT, STOMP 1.2 or Warren's HTTP API. It checks every message.
 //
 // It usually shares processors with the broker, so it works in batches: for one
 // message there is no allocation, system call, clock read or shared write.
@@ -11,6 +11,8 @@ import (
 	"fmt"
 	"io"
 	"time"
+
+	"github.com/warrenmq/warren/bench/client"
 )
 
 // Phase is a part of a load that fills and then drains.
@@ -74,29 +76,36 @@ func Run(ctx context.Context, o Options) ([]Result, error) {
 
 // compare alternates between the brokers, so that a machine's drift affects them alike.
 func (o Options) compare(ctx context.Context, l Load) ([]Result, error) {
-	var results []Result // by phase and then broker
+	phases := l.phases(o.Phase)
+	results := make([]Result, len(phases)*len(o.Brokers)) // by phase and then broker
 	for round := range o.Runs {
 		for b, broker := range o.Brokers {
+			if results[b].Unsupported != "" {
+				continue
+			}
 			label := fmt.Sprintf("%s on %s", l.Name, broker.Name)
 			if o.Runs > 1 {
 				label += fmt.Sprintf(", run %d of %d", round+1, o.Runs)
 			}
 			r := run{topology: newTopology(l, o.Phase), broker: broker, timeout: o.Timeout, progress: newProgress(o.Progress, label)}
 			measurements, err := r.execute(ctx, o.Phase)
-			if err != nil {
+			// A broker that has run the load once cannot lack anything for it.
+			if l.Optional && round == 0 && errors.Is(err, client.ErrUnsupported) {
+				r.progress.say(err.Error())
+			} else if err != nil {
 				return nil, fmt.Errorf("%s: %w", label, err)
 			}
-			if results == nil {
-				results = make([]Result, len(measurements)*len(o.Brokers))
-			}
-			for phase, m := range measurements {
-				result := &results[phase*len(o.Brokers)+b]
-				*result = summarize(l, broker.Name, append(result.Runs, m))
+			for i, phase := range phases {
+				if result := &results[i*len(o.Brokers)+b]; err != nil {
+					*result = Result{Load: l, Broker: broker.Name, Phase: phase, Unsupported: err.Error()}
+				} else {
+					*result = summarize(l, broker.Name, append(result.Runs, measurements[i]))
+				}
 			}
 		}
 	}
 	for i := range results {
-		if b := i % len(o.Brokers); b > 0 {
+		if b := i % len(o.Brokers); b > 0 && results[i].Unsupported == "" {
 			results[i].Ratio = results[i-b].Rate / results[i].Rate
 		}
 	}

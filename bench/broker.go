@@ -61,7 +61,7 @@ func (b *Broker) setOptions(query string) error {
 			continue
 		}
 		if _, ok := b.Ports[name]; !ok {
-			return fmt.Errorf("unknown broker option %q: use amqp, mqtt, stomp, http or vhost", name)
+			return fmt.Errorf("unknown broker option %q: use vhost, %s", name, client.Names)
 		}
 		port, err := strconv.ParseUint(value, 10, 16)
 		if err != nil || port == 0 {
@@ -76,5 +76,6 @@ func (b Broker) endpoint(protocol string, timeout time.Duration) client.Endpoint
 	return client.Endpoint{
 		Address: net.JoinHostPort(b.Host, strconv.Itoa(b.Ports[protocol])),
 		User:    b.User, Password: b.Password, VHost: b.VHost, Timeout: timeout,
+		WebSocket: client.Protocols[protocol].WebSocket,
 	}
 }

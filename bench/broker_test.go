@@ -8,7 +8,7 @@ import (
 
 func TestParseBroker(t *testing.T) {
 	ports := func(amqp, http int) map[string]int {
-		return map[string]int{"amqp": amqp, "mqtt": 1883, "stomp": 61613, "http": http}
+		return map[string]int{"amqp": amqp, "mqtt": 1883, "stomp": 61613, "http": http, "web-mqtt": 15675, "web-stomp": 15674}
 	}
 	for text, want := range map[string]Broker{
 		"localhost":                        {"localhost", "localhost", "guest", "guest", "/", ports(5672, 15672)},

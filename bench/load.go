@@ -9,6 +9,7 @@ import (
 
 	"github.com/warrenmq/warren/bench/check"
 	"github.com/warrenmq/warren/bench/client"
+	"github.com/warrenmq/warren/protocols/mqtt"
 )
 
 const (
@@ -24,15 +25,21 @@ const (
 	defaultConsumers = 100
 )
 
+// mqttVersions holds the values of Load.MQTTVersion.
+var mqttVersions = map[string]mqtt.Version{"": mqtt.V311, "3.1": mqtt.V31, "3.1.1": mqtt.V311, "5": mqtt.V5, "5.0": mqtt.V5}
+
 // Load is the work for a broker to do. Start from DefaultLoad or a scenario.
 type Load struct {
 	Name    string `json:"name"`
 	Publish string `json:"publish"` // a protocol
 	Consume string `json:"consume"`
+	// Optional makes a broker that lacks a feature of the load a result, and not a failure.
+	Optional bool `json:"optional,omitempty"`
 
 	Publishers int `json:"publishers"`
 	// Consumers is how many connections the queues are dealt among. Beyond one for
-	// each queue they compete. Zero means one for each queue, up to a hundred.
+	// each queue they compete, in MQTT through a shared subscription. Zero means one
+	// for each queue, up to a hundred.
 	Consumers int `json:"consumers"`
 	// Queues is how many routes a publisher takes in turn, and Fanout how many queues each has.
 	Queues int `json:"queues"`
@@ -47,6 +54,13 @@ type Load struct {
 	// Safe messages are persistent, confirmed, and acknowledged one by one.
 	Safe     bool `json:"safe"`
 	Prefetch int  `json:"prefetch"`
+
+	// MQTTVersion is "3.1", "3.1.1" or "5". Empty means 3.1.1.
+	MQTTVersion string `json:"mqtt_version,omitempty"`
+	// ExactlyOnce raises a safe load's MQTT clients to QoS 2.
+	ExactlyOnce bool `json:"exactly_once,omitempty"`
+	// Retain makes an MQTT publisher retain every message.
+	Retain bool `json:"retain,omitempty"`
 
 	// Count is how many messages to publish in all. If it is zero, Duration applies.
 	Count    int           `json:"count,omitempty"`
@@ -71,6 +85,18 @@ func (l Load) withDefaults() Load {
 	return l
 }
 
+func (l Load) fromMQTT() bool { return client.Plain(l.Publish) == client.MQTT }
+
+func (l Load) toMQTT() bool { return client.Plain(l.Consume) == client.MQTT }
+
+// phases returns the timed parts of a run that was asked for the given phase.
+func (l Load) phases(asked Phase) []Phase {
+	if l.Fill && asked == WholeRun {
+		return []Phase{FillPhase, DrainPhase}
+	}
+	return []Phase{asked}
+}
+
 func (l Load) totalQueues() int { return l.Queues * l.Fanout }
 
 func (l Load) consumers() int {
@@ -79,7 +105,7 @@ func (l Load) consumers() int {
 		return l.Consumers
 	case l.Consume == client.HTTP:
 		return l.totalQueues()
-	case l.Consume == client.MQTT:
+	case l.toMQTT():
 		return max(l.Fanout, min(l.totalQueues(), defaultConsumers))
 	}
 	return min(l.totalQueues(), defaultConsumers)
@@ -99,8 +125,11 @@ func (l Load) quota(publisher int) uint64 {
 func (l Load) Validate() error {
 	for _, protocol := range []string{l.Publish, l.Consume} {
 		if _, ok := client.Protocols[protocol]; !ok {
-			return fmt.Errorf("unknown protocol %q: use amqp, mqtt, stomp or http", protocol)
+			return fmt.Errorf("unknown protocol %q: use %s", protocol, client.Names)
 		}
+	}
+	if _, ok := mqttVersions[l.MQTTVersion]; !ok {
+		return fmt.Errorf("unknown MQTT version %q: use 3.1, 3.1.1 or 5", l.MQTTVersion)
 	}
 	for _, r := range []struct {
 		name             string
@@ -126,7 +155,7 @@ func (l Load) Validate() error {
 }
 
 func (l Load) validateCombination() error {
-	toMQTT := l.Consume == client.MQTT
+	fromMQTT, toMQTT := l.fromMQTT(), l.toMQTT()
 	for _, rule := range []struct {
 		broken bool
 		text   string
@@ -136,8 +165,10 @@ func (l Load) validateCombination() error {
 		{l.Backlog > 0 && (!l.Safe || l.Fill || l.Fanout > 1 || l.consumers() > 1), "a backlog needs a safe load with one consumer, no fan-out and no fill"},
 		{l.Size < check.StampSize && (l.Publishers > 1 || l.shared()), "a body under 8 bytes cannot be checked with several publishers or competing consumers"},
 		{l.Publishers*max(l.totalQueues(), l.consumers(), l.Window) > maxStreams, "publishers times queues, consumers or window must be at most 20 million"},
-		{l.Publish == client.MQTT && l.Safe && l.Window > client.MQTTPacketIDs, "a safe MQTT publisher's window must be at most 65535"},
-		{toMQTT && (l.shared() || l.consumers() < l.Fanout), "MQTT consumers must number from fanout to queues times fanout"},
+		{fromMQTT && l.Safe && l.Window > client.MQTTPacketIDs, "a safe MQTT publisher's window must be at most 65535"},
+		{toMQTT && l.consumers() < l.Fanout, "MQTT consumers must number at least the fanout"},
+		{l.ExactlyOnce && (!l.Safe || !fromMQTT && !toMQTT), "exactly once needs a safe load with MQTT on at least one side"},
+		{l.Retain && (!fromMQTT || l.Fill || l.Bindings > 0), "retaining needs an MQTT publisher, no fill and no bindings"},
 		{toMQTT && (l.Bindings > 0 || l.QueueType != ""), "MQTT consumers cannot have bindings or a queue type"},
 		{l.Consume == client.HTTP && l.consumers() < l.totalQueues(), "HTTP needs a consumer for each queue"},
 	} {

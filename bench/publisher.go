@@ -37,6 +37,7 @@ func newPublisher(t topology, index int, conn client.Publisher, w *window, b *ba
 	p.confirms.window = w
 	if p.template.Confirmed {
 		p.confirms.sentAt = make([]time.Duration, t.Window)
+		w.maxUnconfirmed = uint64(p.template.MaxUnconfirmed)
 		w.confirming.Store(true)
 	}
 	return p

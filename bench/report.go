@@ -16,8 +16,12 @@ func WriteResults(w io.Writer, results []Result) error {
 	rows := []string{"SCENARIO\tBROKER\tMESSAGES/S\tP50\tP99\tP99.9"}
 	compared := false
 	for _, r := range results {
+		rate := formatRate(r.Rate)
+		if r.Unsupported != "" {
+			rate = "unsupported"
+		}
 		row := strings.Join([]string{
-			strings.TrimSpace(r.Load.Name + " " + string(r.Phase)), r.Broker, formatRate(r.Rate),
+			strings.TrimSpace(r.Load.Name + " " + string(r.Phase)), r.Broker, rate,
 			formatLatency(r.Latency.P50), formatLatency(r.Latency.P99), formatLatency(r.Latency.P999),
 		}, "\t")
 		if r.Ratio != 0 {
@@ -52,7 +56,11 @@ func (l Load) traits() string {
 			traits = append(traits, fmt.Sprintf(format, args...))
 		}
 	}
+	add(l.MQTTVersion != "", "MQTT %s", l.MQTTVersion)
 	add(l.Safe, "safe")
+	add(l.ExactlyOnce, "QoS 2")
+	add(l.Retain, "retained")
+	add(l.shared(), "%d competing consumers", l.Consumers)
 	add(l.QueueType != "", "%s queue", l.QueueType)
 	add(l.Publishers > 1, "%d publishers", l.Publishers)
 	add(l.Queues > 1, "spread over %d queues", l.Queues)
@@ -61,6 +69,7 @@ func (l Load) traits() string {
 	add(l.Count > 0, "%d messages", l.Count)
 	add(l.Fill, "fill then drain")
 	add(l.Backlog > 0, "consumer %d behind", l.Backlog)
+	add(l.Optional, "optional")
 	return strings.Join(traits, ", ")
 }
 

@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -17,10 +18,14 @@ type run struct {
 	// leftovers is how much of the footprint to remove. It is zero until the broker
 	// has been reached, so a drain that cannot connect leaves the messages alone.
 	leftovers int
+	// retained is set once the broker may hold retained messages of the run.
+	retained bool
 }
 
 func (r *run) endpoint(protocol string) client.Endpoint {
-	return r.broker.endpoint(protocol, r.timeout)
+	e := r.broker.endpoint(protocol, r.timeout)
+	e.MQTTVersion = mqttVersions[r.MQTTVersion]
+	return e
 }
 
 // execute returns a measurement for each phase. Only a separate fill that succeeds leaves anything behind.
@@ -38,12 +43,8 @@ func (r *run) execute(ctx context.Context, phase Phase) (measurements []Measurem
 	if err := r.prepare(ctx, phase); err != nil {
 		return nil, err
 	}
-	phases := []Phase{phase}
-	if r.Fill && phase == WholeRun {
-		phases = []Phase{FillPhase, DrainPhase}
-	}
 	bodies := map[Phase]func(*stage) (Measurement, error){WholeRun: (*stage).live, FillPhase: (*stage).fill, DrainPhase: (*stage).drain}
-	for _, phase := range phases {
+	for _, phase := range r.phases(phase) {
 		m, err := r.runStage(ctx, phase, bodies[phase])
 		if err != nil {
 			return nil, err
@@ -89,6 +90,14 @@ func (r *run) prepare(ctx context.Context, phase Phase) error {
 func (r *run) cleanUp(ctx context.Context, count int) error {
 	ctx, hangUp := context.WithCancel(context.WithoutCancel(ctx))
 	defer hangUp()
+	err := r.removeFootprint(ctx, count)
+	if r.retained {
+		err = cmp.Or(err, client.DiscardRetained(ctx, r.endpoint(r.Publish), r.prefix, r.Queues, r.route))
+	}
+	return err
+}
+
+func (r *run) removeFootprint(ctx context.Context, count int) error {
 	if count == 0 {
 		return nil
 	}
@@ -97,7 +106,7 @@ func (r *run) cleanUp(ctx context.Context, count int) error {
 	}
 	for i := range count {
 		r.progress.step("discarding sessions", i, count)
-		if err := client.DiscardSession(ctx, r.endpoint(client.MQTT), r.consumerID(i)); err != nil {
+		if err := client.DiscardSession(ctx, r.endpoint(r.Consume), r.consumerID(i)); err != nil {
 			return err
 		}
 	}

@@ -142,7 +142,7 @@ func (s *stage) subscribe() error {
 
 // publish connects the publishers, and times them until all that they sent has settled.
 func (s *stage) publish() (time.Duration, error) {
-	options := client.PublishOptions{Body: s.plan.Pattern, Safe: s.Safe, QueueType: s.QueueType}
+	options := client.PublishOptions{Body: s.plan.Pattern, Safe: s.Safe, ExactlyOnce: s.ExactlyOnce, Retain: s.Retain, QueueType: s.QueueType}
 	options.Exchange, _ = s.exchange()
 	options.Key, _, _ = s.firstKey()
 	s.publishers = make([]*publisher, s.Publishers)
@@ -159,6 +159,7 @@ func (s *stage) publish() (time.Duration, error) {
 	if err != nil {
 		return 0, err
 	}
+	s.retained = s.Retain
 	var senders sync.WaitGroup
 	start := sinceStart()
 	for _, p := range s.publishers {

@@ -84,7 +84,9 @@ type Result struct {
 	Latency Latency `json:"latency,omitzero"`
 	// Ratio is the first broker's rate divided by this one's, and zero for the first.
 	Ratio float64       `json:"ratio,omitempty"`
-	Runs  []Measurement `json:"runs"`
+	Runs  []Measurement `json:"runs,omitempty"`
+	// Unsupported says what the broker lacks for an optional load, which then has no figures.
+	Unsupported string `json:"unsupported,omitempty"`
 }
 
 func summarize(l Load, broker string, runs []Measurement) Result {

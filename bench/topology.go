@@ -32,13 +32,13 @@ func newTopology(l Load, phase Phase) topology {
 // usesTopics reports whether consumers subscribe to topics, with no declared queue.
 func (t topology) usesTopics() bool {
 	plain := !t.Safe && !t.shared() && t.Bindings == 0 && t.QueueType == ""
-	return t.Consume == client.MQTT || t.Consume == client.STOMP && plain && (t.Fanout > 1 || t.Publish == client.MQTT)
+	return t.toMQTT() || client.Plain(t.Consume) == client.STOMP && plain && (t.Fanout > 1 || t.fromMQTT())
 }
 
 // exchange returns the cheapest exchange that does the job, and its type if the run must declare it.
 func (t topology) exchange() (name, declareAs string) {
 	switch {
-	case t.usesTopics() || t.Publish == client.MQTT || t.Bindings > 0:
+	case t.usesTopics() || t.fromMQTT() || t.Bindings > 0:
 		return client.TopicExchange, ""
 	case t.Fanout == 1:
 		return "", ""
@@ -102,7 +102,14 @@ func (t topology) queuesOf(consumer int) (queues []int) {
 func (t topology) consumerID(i int) string { return fmt.Sprintf("%s-c%d", t.prefix, i) }
 
 func (t topology) consumeOptions(consumer int) client.ConsumeOptions {
-	o := client.ConsumeOptions{ClientID: t.consumerID(consumer), Topics: t.usesTopics(), Safe: t.Safe, Prefetch: t.Prefetch, QueueType: t.QueueType}
+	o := client.ConsumeOptions{
+		ClientID: t.consumerID(consumer), Topics: t.usesTopics(),
+		Safe: t.Safe, ExactlyOnce: t.ExactlyOnce, Prefetch: t.Prefetch, QueueType: t.QueueType,
+	}
+	if t.shared() {
+		// Each copy of a fan-out is a group of its own.
+		o.Group = fmt.Sprintf("%s-g%d", t.prefix, consumer%t.Fanout)
+	}
 	for _, q := range t.queuesOf(consumer) {
 		if o.Topics {
 			o.Sources = append(o.Sources, t.route(q/t.Fanout))

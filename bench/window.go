@@ -39,8 +39,9 @@ func (s signal) await(ctx context.Context, ready func() bool) error {
 type window struct {
 	size    uint64
 	backlog uint64 // how many more may be undelivered
-	// confirming is set before any message is sent.
-	confirming atomic.Bool
+	// confirming is set before any message is sent, and maxUnconfirmed before that.
+	confirming     atomic.Bool
+	maxUnconfirmed uint64
 
 	sent      atomic.Uint64
 	confirmed atomic.Uint64 // all messages before this one
@@ -83,7 +84,11 @@ func (w *window) passed(slack uint64) uint64 {
 // room returns how many messages may be sent now.
 func (w *window) room() uint64 {
 	sent := w.sent.Load()
-	return max(w.passed(w.backlog)+w.size, sent) - sent
+	limit := w.passed(w.backlog) + w.size
+	if w.confirming.Load() && w.maxUnconfirmed > 0 {
+		limit = min(limit, w.confirmed.Load()+w.maxUnconfirmed)
+	}
+	return max(limit, sent) - sent
 }
 
 func (w *window) hasRoom() bool { return w.room() > 0 }

@@ -7,10 +7,19 @@ package client
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"strconv"
+	"strings"
 	"time"
+
+	"github.com/warrenmq/warren/protocols/mqtt"
 )
+
+// ErrUnsupported is wrapped by the error for a feature that a broker shows it lacks.
+var ErrUnsupported = errors.New("the broker does not support")
+
+func unsupported(feature string) error { return fmt.Errorf("%w %s", ErrUnsupported, feature) }
 
 // Endpoint is where and how to log in.
 type Endpoint struct {
@@ -18,6 +27,9 @@ type Endpoint struct {
 	User     string
 	Password string
 	VHost    string
+	// WebSocket is the subprotocol to ask for, or empty for plain TCP.
+	WebSocket   string
+	MQTTVersion mqtt.Version
 	// Timeout bounds dialling, and each wait for a reply outside Listen and Consume.
 	Timeout time.Duration
 }
@@ -34,6 +46,8 @@ type PublishOptions struct {
 	Body      []byte
 	Safe      bool // persistent and confirmed
 	QueueType string
+	// ExactlyOnce (QoS 2) and Retain are for MQTT.
+	ExactlyOnce, Retain bool
 }
 
 // Template is one encoded publish, to be copied and patched in place.
@@ -49,6 +63,8 @@ type Template struct {
 	Number func(frame []byte, n uint64)
 	// Confirmed says whether the broker answers each message.
 	Confirmed bool
+	// MaxUnconfirmed is the broker's limit on messages that await an answer, or zero for none.
+	MaxUnconfirmed int
 }
 
 // newTemplate describes a frame that has trailer bytes after its body.
@@ -91,6 +107,9 @@ type ConsumeOptions struct {
 	Safe      bool // acknowledge each message, and in MQTT keep the session
 	Prefetch  int
 	QueueType string
+	// ExactlyOnce (QoS 2) and Group, which names a shared subscription, are for MQTT.
+	ExactlyOnce bool
+	Group       string
 }
 
 // Sink takes what a consumer receives.
@@ -114,6 +133,7 @@ type Consumer interface {
 // Protocol dials one protocol's clients.
 type Protocol struct {
 	Port      int
+	WebSocket string // as in Endpoint
 	Publisher func(context.Context, Endpoint, PublishOptions) (Publisher, error)
 	Consumer  func(context.Context, Endpoint, ConsumeOptions) (Consumer, error)
 }
@@ -124,14 +144,28 @@ const (
 	MQTT  = "mqtt"
 	STOMP = "stomp"
 	HTTP  = "http"
+
+	WebMQTT  = webPrefix + MQTT
+	WebSTOMP = webPrefix + STOMP
+
+	webPrefix = "web-"
 )
+
+// Names lists the protocols for a person to read.
+const Names = "amqp, mqtt, stomp, http, web-mqtt or web-stomp"
+
+// Plain returns the protocol that is spoken, whether or not over WebSocket.
+func Plain(protocol string) string { return strings.TrimPrefix(protocol, webPrefix) }
 
 // Protocols holds each protocol by name.
 var Protocols = map[string]Protocol{
-	AMQP:  {5672, dialAMQPPublisher, dialAMQPConsumer},
-	MQTT:  {1883, dialMQTTPublisher, dialMQTTConsumer},
-	STOMP: {61613, dialSTOMPPublisher, dialSTOMPConsumer},
-	HTTP:  {15672, dialHTTPPublisher, dialHTTPConsumer},
+	AMQP:  {5672, "", dialAMQPPublisher, dialAMQPConsumer},
+	MQTT:  {1883, "", dialMQTTPublisher, dialMQTTConsumer},
+	STOMP: {61613, "", dialSTOMPPublisher, dialSTOMPConsumer},
+	HTTP:  {15672, "", dialHTTPPublisher, dialHTTPConsumer},
+
+	WebMQTT:  {15675, "mqtt", dialMQTTPublisher, dialMQTTConsumer},
+	WebSTOMP: {15674, "v12.stomp", dialSTOMPPublisher, dialSTOMPConsumer},
 }
 
 // pipelineDepth is how many requests may await replies. Without a bound, both

@@ -7,6 +7,7 @@ import (
 	"io"
 	"net"
 	"os"
+	"syscall"
 	"time"
 )
 
@@ -24,6 +25,9 @@ var errClosed = errors.New("the broker closed the connection")
 // and leave, which write whole frames straight to the socket, it has one user.
 type conn struct {
 	socket net.Conn
+	// reader and writer are the conn itself and its socket, or a WebSocket over them.
+	reader io.Reader
+	writer io.Writer
 	buf    []byte
 	in     []byte // the part of buf that is not parsed yet
 	out    []byte // written before the next read, so replies to one read share a write
@@ -34,12 +38,20 @@ type conn struct {
 
 func dial(ctx context.Context, e Endpoint) (*conn, error) {
 	socket, err := (&net.Dialer{Timeout: e.Timeout}).DialContext(ctx, "tcp", e.Address)
+	if e.WebSocket != "" && errors.Is(err, syscall.ECONNREFUSED) {
+		return nil, unsupported("WebSocket at " + e.Address)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot reach the broker: %w", err)
 	}
 	context.AfterFunc(ctx, func() { _ = socket.Close() })
 	buf := make([]byte, firstReadSize)
-	return &conn{socket: socket, buf: buf, in: buf[:0], timeout: e.Timeout, flush: func() {}}, nil
+	c := &conn{socket: socket, writer: socket, buf: buf, in: buf[:0], timeout: e.Timeout, flush: func() {}}
+	c.reader = c
+	if e.WebSocket != "" {
+		err = c.upgrade(ctx, e.Address, e.WebSocket)
+	}
+	return c, err
 }
 
 // stream ends the handshake: reads now wait for ever, and flush runs before each.
@@ -49,7 +61,7 @@ func (c *conn) stream(flush func()) {
 
 // Send implements Publisher.
 func (c *conn) Send(frames []byte) error {
-	_, err := c.socket.Write(frames)
+	_, err := c.writer.Write(frames)
 	return err
 }
 
@@ -60,21 +72,26 @@ func (c *conn) leave(goodbye []byte) {
 	_ = c.Send(goodbye)
 }
 
-// fill sends what is waiting in out, then reads more, making room for a frame of need bytes.
-func (c *conn) fill(need int) error {
+// Read sends what is waiting in out, then reads from the socket.
+func (c *conn) Read(p []byte) (int, error) {
 	if len(c.out) > 0 {
 		if err := c.Send(c.out); err != nil {
-			return err
+			return 0, err
 		}
 		c.out = c.out[:0]
 	}
 	c.flush()
-	c.makeRoom(max(need, len(c.in)+1))
 	if c.timeout > 0 {
 		_ = c.socket.SetReadDeadline(time.Now().Add(c.timeout)) // The read fails too if this does.
 		defer func() { _ = c.socket.SetReadDeadline(time.Time{}) }()
 	}
-	n, err := c.socket.Read(c.in[len(c.in):cap(c.in)])
+	return c.socket.Read(p)
+}
+
+// fill reads more, making room for a frame of need bytes.
+func (c *conn) fill(need int) error {
+	c.makeRoom(max(need, len(c.in)+1))
+	n, err := c.reader.Read(c.in[len(c.in):cap(c.in)])
 	c.in = c.in[:len(c.in)+n]
 	switch {
 	case errors.Is(err, io.EOF):

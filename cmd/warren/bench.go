@@ -17,6 +17,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 	"github.com/warrenmq/warren/bench"
+	"github.com/warrenmq/warren/bench/client"
 )
 
 type benchFlags struct {
@@ -40,7 +41,7 @@ func newBenchCommand() *cobra.Command {
 	}
 	flags := cmd.Flags()
 	flags.SortFlags = false
-	flags.StringArrayVar(&f.brokers, "broker", []string{"localhost"}, "[NAME=][USER:PASSWORD@]HOST[?amqp=PORT&mqtt=PORT&stomp=PORT&http=PORT&vhost=VHOST]; repeat to compare")
+	flags.StringArrayVar(&f.brokers, "broker", []string{"localhost"}, "[NAME=][USER:PASSWORD@]HOST[?PROTOCOL=PORT&...&vhost=VHOST]; repeat to compare")
 	flags.StringSliceVar(&f.scenarios, "scenario", nil, "standard loads to run, which the load flags below then modify")
 	flags.BoolVar(&f.list, "list", false, "list the scenarios")
 	flags.IntVar(&f.options.Runs, "runs", 0, "runs on each broker, of which the median is reported (default 1, or 3 when comparing)")
@@ -55,8 +56,8 @@ func newBenchCommand() *cobra.Command {
 func loadFlags(l *bench.Load) *pflag.FlagSet {
 	flags := pflag.NewFlagSet("load", pflag.ContinueOnError)
 	flags.SortFlags = false
-	flags.StringVar(&l.Publish, "publish", l.Publish, "publishing protocol: amqp, mqtt, stomp or http")
-	flags.StringVar(&l.Consume, "consume", l.Consume, "consuming protocol: amqp, mqtt, stomp or http")
+	flags.StringVar(&l.Publish, "publish", l.Publish, "publishing protocol: "+client.Names)
+	flags.StringVar(&l.Consume, "consume", l.Consume, "consuming protocol: "+client.Names)
 	flags.IntVar(&l.Publishers, "publishers", l.Publishers, "publishing connections")
 	flags.IntVar(&l.Consumers, "consumers", l.Consumers, "consuming connections in all (default one for each queue, up to 100)")
 	flags.IntVar(&l.Queues, "queues", l.Queues, "queues or topics that each publisher takes in turn")
@@ -67,11 +68,15 @@ func loadFlags(l *bench.Load) *pflag.FlagSet {
 	flags.IntVar(&l.Window, "window", l.Window, "messages that each publisher may have unconfirmed or undelivered")
 	flags.BoolVar(&l.Safe, "safe", l.Safe, "persistent messages, each confirmed and acknowledged")
 	flags.IntVar(&l.Prefetch, "prefetch", l.Prefetch, "unacknowledged messages for each safe consumer")
+	flags.StringVar(&l.MQTTVersion, "mqtt-version", l.MQTTVersion, "3.1, 3.1.1 or 5 (default 3.1.1)")
+	flags.BoolVar(&l.ExactlyOnce, "exactly-once", l.ExactlyOnce, "QoS 2 in MQTT; needs --safe")
+	flags.BoolVar(&l.Retain, "retain", l.Retain, "retain every message that is published over MQTT")
 	flags.DurationVar(&l.Duration, "duration", l.Duration, "how long to publish, if there is no count")
 	flags.IntVar(&l.Count, "count", l.Count, "messages to publish in all")
 	flags.IntVar(&l.Rate, "rate", l.Rate, "messages to publish each second in all (default no limit)")
 	flags.BoolVar(&l.Fill, "fill", l.Fill, "publish everything, then consume it; needs --safe and --count")
 	flags.IntVar(&l.Backlog, "backlog", l.Backlog, "keep the consumer this many messages behind")
+	flags.BoolVar(&l.Optional, "optional", l.Optional, "report a broker that lacks a feature as unsupported, and carry on")
 	return flags
 }
 
