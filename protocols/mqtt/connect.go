@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	// levelBridge is the bit that a Mosquitto bridge adds to level 3 or 4.
+	// levelBridge is the bit that a bridging broker adds to level 3 or 4.
 	levelBridge = 0x80
 	flagWill    = 0x04
 )
@@ -27,7 +27,7 @@ func (v Version) connectHeaderLength() int { return 2 + len(v.protocolName()) + 
 // Connect opens a connection (3.1).
 type Connect struct {
 	Version     Version
-	Bridge      bool   // the client is a Mosquitto bridge
+	Bridge      bool   // the client is another broker, and says so in its level
 	ClientID    string // may be empty: the server decides [MQTT-3.1.3-6]
 	CleanStart  bool   // Clean Session below V5
 	KeepAlive   uint16 // seconds; zero turns it off

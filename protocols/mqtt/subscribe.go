@@ -143,6 +143,9 @@ func DecodeSuback(f Frame) (Suback, error) {
 		if err := s.Reasons[i].check(TypeSuback); err != nil {
 			return Suback{}, err
 		}
+		if f.Version != V5 && s.Reasons[i] > UnspecifiedError {
+			return Suback{}, violation(TypeSuback, "return code 0x%02X is reserved", code) // [MQTT-3.9.3-2]
+		}
 	}
 	return s, nil
 }
