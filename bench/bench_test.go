@@ -174,6 +174,9 @@ func TestValidation(t *testing.T) {
 		"fanout must be from 1":    {Queues: 2000, Fanout: 2000},
 		"a fill must be safe":      {Fill: true},
 		"under 8 bytes":            {Publishers: 2},
+		`unknown MQTT version "4"`: {MQTTVersion: "4"},
+		"exactly once needs":       {Publish: "mqtt", ExactlyOnce: true},
+		"retaining needs":          {Consume: "mqtt", Retain: true},
 		"MQTT consumers must":      {Consume: "mqtt", Fanout: 3, Consumers: 2},
 	} {
 		wantError(t, optionsFor(l).Loads[0].Validate(), want)

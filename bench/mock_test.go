@@ -35,9 +35,9 @@ type mockBroker struct {
 
 const mockQueueLength = 10_000
 
-func startMock(t *testing.T, tamper func(int, []byte) [][]byte) *mockBroker {
+// listen serves each connection to a new port until the test ends.
+func listen(t *testing.T, serve func(net.Conn)) (port int) {
 	t.Helper()
-	m := &mockBroker{tamper: tamper, queues: map[string]chan []byte{}, bindings: map[string][]string{}}
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		t.Fatal(err)
@@ -45,13 +45,20 @@ func startMock(t *testing.T, tamper func(int, []byte) [][]byte) *mockBroker {
 	t.Cleanup(func() { listener.Close() })
 	go func() {
 		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
-			go (&mockConn{broker: m, conn: conn}).serve()
+			go serve(conn)
 		}
 	}()
+	return listener.Addr().(*net.TCPAddr).Port
+}
+
+func startMock(t *testing.T, tamper func(int, []byte) [][]byte) *mockBroker {
+	t.Helper()
+	m := &mockBroker{tamper: tamper, queues: map[string]chan []byte{}, bindings: map[string][]string{}}
+	port := listen(t, func(conn net.Conn) { (&mockConn{broker: m, conn: conn}).serve() })
 	web := httptest.NewServer(m.handler())
 	t.Cleanup(web.Close)
 	m.Broker = Broker{Name: "mock", Host: "127.0.0.1", User: "guest", Password: "guest", VHost: "/", Ports: map[string]int{
-		"amqp": listener.Addr().(*net.TCPAddr).Port, "http": web.Listener.Addr().(*net.TCPAddr).Port,
+		"amqp": port, "http": web.Listener.Addr().(*net.TCPAddr).Port,
 	}}
 	return m
 }
