@@ -3,6 +3,11 @@ FUZZTIME ?= 10s
 LINT_VERSION := v2.15.0
 LINT := bin/golangci-lint-$(LINT_VERSION)
 VENV := bin/venv
+MODULES := interop/node_modules
+
+# The programs that the interop suites run, each with the Debian package that has it.
+TOOLS := amqp-get:amqp-tools mosquitto_rr:mosquitto-clients chromium:chromium
+MISSING = $(strip $(foreach tool,$(TOOLS),$(shell t=$(tool); command -v $${t%:*} >/dev/null || echo $${t#*:})))
 
 # The race detector needs cgo, which Go turns off where it finds no C compiler.
 RACE = $(if $(filter 1,$(shell $(GO) env CGO_ENABLED)),-race)
@@ -10,7 +15,7 @@ RACE = $(if $(filter 1,$(shell $(GO) env CGO_ENABLED)),-race)
 # $(call need,program,what to install) stops with advice if the program is absent.
 need = @command -v $(1) >/dev/null || { echo "$(1) is missing: install $(2)" >&2; exit 1; }
 
-.PHONY: build test lint lint-go lint-python fuzz interop interop-tools
+.PHONY: build test lint lint-go lint-python lint-js fuzz interop interop-tools
 
 build:
 	CGO_ENABLED=0 $(GO) build -o bin/warren ./cmd/warren
@@ -18,7 +23,7 @@ build:
 test:
 	$(GO) test $(RACE) ./...
 
-lint: lint-go lint-python
+lint: lint-go lint-python lint-js
 
 lint-go: $(LINT)
 	$(LINT) run ./...
@@ -26,6 +31,10 @@ lint-go: $(LINT)
 lint-python: $(VENV)/installed
 	$(VENV)/bin/ruff check --no-cache interop
 	$(VENV)/bin/ruff format --no-cache --diff interop
+
+lint-js: $(MODULES)/go.mod
+	cd interop && node_modules/.bin/eslint --max-warnings 0 .
+	cd interop && node_modules/.bin/tsc
 
 $(LINT):
 	GOBIN="$(CURDIR)/bin" $(GO) install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
@@ -41,19 +50,27 @@ fuzz:
 	done
 
 # interop/conftest.py describes INTEROP_BROKER and INTEROP_FLAGS.
-interop: interop-tools $(VENV)/installed $(if $(INTEROP_BROKER),,build)
+interop: interop-tools $(VENV)/installed $(MODULES)/go.mod $(if $(INTEROP_BROKER),,build)
 	GO="$(GO)" $(VENV)/bin/pytest interop $(INTEROP_FLAGS)
 
+# None of these packages depends on a server, and what they only recommend is left out.
 interop-tools:
 	$(call need,mvn,Maven and a JDK of version 17 or later)
-	@if ! command -v amqp-get >/dev/null && command -v apt-get >/dev/null; then \
+	@if [ -n "$(MISSING)" ]; then \
+		command -v apt-get >/dev/null || { echo "install what Debian calls $(MISSING)" >&2; exit 1; }; \
 		sudo=$$([ "$$(id -u)" = 0 ] || echo sudo); \
-		$$sudo apt-get update -qq && $$sudo apt-get install -qq amqp-tools; \
+		$$sudo apt-get update -qq && \
+		$$sudo env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends $(MISSING); \
 	fi
-	$(call need,amqp-get,the command-line tools of rabbitmq-c (amqp-tools))
 
 $(VENV)/installed: interop/requirements.txt
 	$(call need,python3,Python 3.11 or later with its venv module)
 	python3 -m venv --clear $(VENV)
 	$(VENV)/bin/pip install --quiet --disable-pip-version-check --requirement $<
+	touch $@
+
+# The empty go.mod also keeps ./... away from the Go files that some npm packages carry.
+$(MODULES)/go.mod: interop/package.json interop/package-lock.json
+	$(call need,npm,Node.js 20.19 or later with npm)
+	cd interop && npm ci
 	touch $@

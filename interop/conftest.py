@@ -1,17 +1,17 @@
 """Fixtures for every suite. A suite is a folder with a test_*.py file; `make interop` runs all.
 
 INTEROP_BROKER='host?amqp=5672&mqtt=1883&stomp=61613' points them at a broker that is already
-running. INTEROP_FLAGS goes to pytest, as in `make interop INTEROP_FLAGS='-k celery'`.
+running. The other ports are http, web-mqtt and web-stomp, and the browser suite needs CORS open to
+any origin. INTEROP_FLAGS goes to pytest, as in `make interop INTEROP_FLAGS='-k celery'`.
 """
 
 import os
-import secrets
 
 import kombu
 import pika
 import pytest
 
-from harness import Broker, warren
+from harness import Broker, unique_word, warren, website
 
 
 @pytest.fixture(scope="session")
@@ -22,11 +22,19 @@ def broker_log(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def broker(tmp_path_factory, broker_log):
+def origin():
+    """Where the browser's page is served. Warren must know it before it starts."""
+    with website() as served:
+        yield served
+
+
+@pytest.fixture(scope="session")
+def broker(tmp_path_factory, broker_log, origin):
     if external := os.environ.get("INTEROP_BROKER"):
         yield Broker.parse(external)
         return
-    with warren(tmp_path_factory.mktemp("data"), broker_log) as started:
+    data_dir = tmp_path_factory.mktemp("data")
+    with warren(data_dir, broker_log, "--http-cors-origins", origin) as started:
         yield started
 
 
@@ -54,9 +62,14 @@ def channel(broker):
 
 
 @pytest.fixture
-def name(channel):
-    """Fills a pattern with a word unique to the test, and later deletes what has that name."""
-    word = f"interop-{secrets.token_hex(4)}"
+def word():
+    """A word unique to the test."""
+    return unique_word()
+
+
+@pytest.fixture
+def name(channel, word):
+    """Fills a pattern with the test's word, and later deletes what has that name."""
     names = set()
 
     def fill(pattern="{}"):

@@ -3,16 +3,21 @@
 import json
 import os
 import re
+import secrets
 import signal
 import subprocess
+import threading
 import time
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from urllib.parse import parse_qsl
 
-BIN = Path(__file__).resolve().parent.parent / "bin"
-PROTOCOLS = ("amqp", "mqtt", "stomp", "http")
+INTEROP = Path(__file__).resolve().parent
+BIN = INTEROP.parent / "bin"
+PROTOCOLS = ("amqp", "mqtt", "stomp", "http", "web-mqtt", "web-stomp")
 
 # Seconds to wait for something that should happen at once.
 PATIENCE = 30
@@ -31,7 +36,7 @@ class Broker:
     @classmethod
     def parse(cls, text):
         """Reads the form of INTEROP_BROKER."""
-        if not re.fullmatch(r"[^?]+\?\w+=\d+(&\w+=\d+)*", text):
+        if not re.fullmatch(r"[^?]+\?[\w-]+=\d+(&[\w-]+=\d+)*", text):
             raise ValueError(f"{text!r} is not of the form 'host?amqp=5672&stomp=61613'")
         host, query = text.split("?")
         return cls(host, {protocol: int(port) for protocol, port in parse_qsl(query)})
@@ -46,6 +51,11 @@ class Broker:
         # Clients disagree on what a bare trailing slash means, but not on a missing one.
         host, port = self.address("amqp")
         return f"amqp://guest:guest@{host}:{port}"
+
+
+def unique_word():
+    """It is short enough for a client id of MQTT 3.1, and is one word of a topic or routing key."""
+    return f"interop-{secrets.token_hex(4)}"
 
 
 def wait_until(condition, what):
@@ -74,10 +84,30 @@ def running(*command, **options):
         process.wait()
 
 
+def node_tests(script, broker, **settings):
+    """Runs a file of node:test tests, which get these arguments from harness.js."""
+    given = {**asdict(broker), "patience": PATIENCE * 1000, "settings": settings}
+    env = os.environ | {"INTEROP": json.dumps(given)}
+    with running("node", "--test-reporter=spec", script, env=env) as process:
+        assert process.wait() == 0, "a test failed: see the captured output"
+
+
 @contextmanager
-def warren(data_dir, log):
+def website():
+    """Serves this folder on a free loopback port, and yields the origin of its pages."""
+    handler = partial(SimpleHTTPRequestHandler, directory=INTEROP)
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}"
+        finally:
+            server.shutdown()
+
+
+@contextmanager
+def warren(data_dir, log, *flags):
     """Runs Warren on free loopback ports, and fails unless it stops cleanly."""
-    command = [BIN / "warren", "serve", "--data-dir", data_dir, "--log-format", "json"]
+    command = [BIN / "warren", "serve", "--data-dir", data_dir, "--log-format", "json", *flags]
     for protocol in PROTOCOLS:
         command += [f"--{protocol}-listen", "127.0.0.1:0"]
     env = {key: value for key, value in os.environ.items() if not key.startswith("WARREN_")}
