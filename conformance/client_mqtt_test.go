@@ -20,9 +20,14 @@ type mqttClient struct {
 
 func (b *broker) mqtt() *mqttClient {
 	b.t.Helper()
+	return b.mqttPaho(paho.NewClientOptions().AddBroker("tcp://" + b.addresses["mqtt"]).SetProtocolVersion(4))
+}
+
+// mqttPaho takes the address and the version from options.
+func (b *broker) mqttPaho(options *paho.ClientOptions) *mqttClient {
+	b.t.Helper()
 	c := &mqttClient{t: b.t, messages: make(chan paho.Message, 1000), lost: make(chan error, 1)}
-	c.Client = paho.NewClient(paho.NewClientOptions().
-		AddBroker("tcp://" + b.addresses["mqtt"]).SetProtocolVersion(4).SetAutoReconnect(false).
+	c.Client = paho.NewClient(options.SetAutoReconnect(false).
 		SetClientID(unique()).SetUsername("guest").SetPassword("guest").
 		SetDefaultPublishHandler(func(_ paho.Client, m paho.Message) { c.messages <- m }).
 		SetConnectionLostHandler(func(_ paho.Client, err error) { c.lost <- err }))

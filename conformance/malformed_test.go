@@ -4,7 +4,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/eclipse/paho.mqtt.golang/packets"
 	amqp "github.com/rabbitmq/amqp091-go"
 )
 
@@ -59,39 +58,24 @@ func TestAMQPAnswersAnotherProtocolHeaderWithItsOwn(t *testing.T) {
 	})
 }
 
+// mqtt_malformed_test.go has the rest, with their reason codes.
 func TestMQTTMalformedPacketsCloseOnlyThatConnection(t *testing.T) {
 	t.Parallel()
 	root := unique()
 	for name, tc := range map[string]struct {
 		data  string
 		first bool // sent in place of CONNECT
-		own   bool
 	}{
-		"PUBLISH before CONNECT":     {data: encodeMQTT(publishPacket(0, root, "m")), first: true},
-		"not MQTT":                   {data: "GET / HTTP/1.1\r\n\r\n" + strings.Repeat(" ", 100), first: true},
-		"truncated CONNECT":          {data: "\x10\x07\x00\x04MQTT\x04", first: true},
-		"CONNECT of 256 MiB":         {data: "\x10\xff\xff\xff\x7f", first: true},
-		"second CONNECT":             {data: encodeMQTT(connectPacket(root, true))},
-		"packet type 0":              {data: "\x00\x00"},
-		"packet type 15":             {data: "\xf0\x00"},
-		"a server's packet":          {data: encodeMQTT(packets.NewControlPacket(packets.Connack))},
-		"five length bytes":          {data: "\x30\x80\x80\x80\x80\x01"},
-		"PUBLISH of 256 MiB":         {data: "\x30\xff\xff\xff\x7f"},
-		"topic past its packet":      {data: "\x30\x03\x00\x09a"},
-		"QoS 3":                      {data: encodeMQTT(publishPacket(3, root, "m"))},
-		"SUBSCRIBE with wrong flags": {data: "\x80" + encodeMQTT(subscribePacket(0, root))[1:]},
-		"SUBSCRIBE without its QoS":  {data: "\x82\x05\x00\x01\x00\x01a"},
-		"SUBSCRIBE without filters":  {data: "\x82\x02\x00\x01"},
-		"packet id 0":                {data: "\x32\x05\x00\x01a\x00\x00", own: true},
-		"wildcard in a topic":        {data: encodeMQTT(publishPacket(0, root+"/#", "m")), own: true},
-		"empty topic":                {data: encodeMQTT(publishPacket(0, "", "m")), own: true},
-		"NUL in a topic":             {data: "\x30\x05\x00\x02a\x00m", own: true},
-		"invalid UTF-8 in a topic":   {data: "\x30\x05\x00\x02a\xffm", own: true},
+		"PUBLISH before CONNECT":    {data: encodeMQTT(publishPacket(0, root, "m")), first: true},
+		"not MQTT":                  {data: "GET / HTTP/1.1\r\n\r\n" + strings.Repeat(" ", 100), first: true},
+		"truncated CONNECT":         {data: "\x10\x07\x00\x04MQTT\x04", first: true},
+		"CONNECT of 256 MiB":        {data: "\x10\xff\xff\xff\x7f", first: true},
+		"five length bytes":         {data: "\x30\x80\x80\x80\x80\x01"},
+		"PUBLISH of 256 MiB":        {data: "\x30\xff\xff\xff\x7f"},
+		"topic past its packet":     {data: "\x30\x03\x00\x09a"},
+		"SUBSCRIBE without its QoS": {data: "\x82\x05\x00\x01\x00\x01a"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			if tc.own {
-				warrenOnly(t)
-			}
 			withBystander(t, "mqtt", func(b *broker) {
 				var c *socket
 				if tc.first {
@@ -103,19 +87,6 @@ func TestMQTTMalformedPacketsCloseOnlyThatConnection(t *testing.T) {
 				c.awaitClose()
 			})
 		})
-	}
-}
-
-// Section 4.7.1 makes these filters illegal. A server may refuse one in SUBACK or by closing.
-func TestMQTTIllegalFiltersAreNotGranted(t *testing.T) {
-	warrenOnly(t)
-	b := sharedBroker(t)
-	for _, filter := range []string{"a/#/b", "a#", "a+", "a/+b", ""} {
-		c := b.mqttSession(unique(), true, false)
-		c.write(encodeMQTT(subscribePacket(0, filter)) + encodeMQTT(packets.NewControlPacket(packets.Disconnect)))
-		if reply := c.awaitClose(); reply != "" {
-			equal(t, "SUBACK for "+filter, reply, "\x90\x03\x00\x01\x80")
-		}
 	}
 }
 

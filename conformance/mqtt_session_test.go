@@ -3,213 +3,147 @@ package conformance
 import (
 	"testing"
 	"time"
-
-	"github.com/eclipse/paho.mqtt.golang/packets"
 )
 
-func TestMQTTConnectReturnCodes(t *testing.T) {
-	t.Parallel()
-	for name, tc := range map[string]struct {
-		change func(*packets.ConnectPacket)
-		code   byte
-	}{
-		"no credentials on loopback": {func(p *packets.ConnectPacket) { p.UsernameFlag, p.PasswordFlag = false, false }, 0},
-		"empty id, clean session":    {func(p *packets.ConnectPacket) { p.ClientIdentifier = "" }, 0},
-		"empty id, stored session":   {func(p *packets.ConnectPacket) { p.ClientIdentifier, p.CleanSession = "", false }, 2},
-		"wrong password":             {func(p *packets.ConnectPacket) { p.Password = []byte("wrong") }, 4},
-		"unknown user":               {func(p *packets.ConnectPacket) { p.Username = unique() }, 4},
-	} {
-		t.Run(name, func(t *testing.T) {
-			connect := connectPacket(unique(), true)
-			tc.change(connect)
-			c := sharedBroker(t).rawMQTT(connect)
-			equal(t, "return code", c.connack.ReturnCode, tc.code)
-			equal(t, "session present", c.connack.SessionPresent, false)
-			if tc.code == packets.Accepted {
-				c.ping()
-			} else {
-				equal(t, "data after a refusal (MQTT-3.2.2-5)", c.awaitClose(), "")
-			}
-		})
-	}
-}
-
-// MQTT-3.1.2-2. RabbitMQ closes the connection without a CONNACK.
-func TestMQTTRefusesAnUnknownProtocolLevel(t *testing.T) {
-	warrenOnly(t)
-	connect := connectPacket(unique(), true)
-	connect.ProtocolVersion = 9
-	c := sharedBroker(t).rawMQTT(connect)
-	equal(t, "return code", c.connack.ReturnCode, packets.ErrRefusedBadProtocolVersion)
-	c.awaitClose()
-}
-
-// MQTT-3.1.3-6.
-func TestMQTTClientsWithEmptyIDsDoNotDisplaceEachOther(t *testing.T) {
-	b := sharedBroker(t)
-	first, second := b.mqttSession("", true, false), b.mqttSession("", true, false)
-	first.ping()
-	second.ping()
-}
-
-// MQTT-3.1.2-24.
-func TestMQTTKeepAliveClosesOnlyASilentConnection(t *testing.T) {
-	connect := connectPacket(unique(), true)
-	connect.Keepalive = 2
-	c := sharedBroker(t).rawMQTT(connect)
-	pings := time.NewTicker(250 * time.Millisecond)
-	defer pings.Stop()
-	var lastPing time.Time
-	for range 14 { // past one and a half periods
-		<-pings.C
-		lastPing = time.Now()
-		c.ping()
-	}
-	c.awaitClose()
-	if silence := time.Since(lastPing); silence < 2*time.Second {
-		t.Fatalf("closed after only %v of silence", silence)
-	}
-}
-
-// MQTT-3.1.2-4, MQTT-3.1.2-5 and MQTT-3.2.2-2.
+// [MQTT-3.1.2-5] [MQTT-3.1.2-6] [MQTT-3.1.2-23] [MQTT-3.2.2-3] [MQTT-4.5.0-1] [MQTT311-3.1.2-4]
+// [MQTT311-3.1.2-5] [MQTT311-3.2.2-2] [MQTT311-3.2.2-3] [MQTT311-4.1.0-1] [MQTT311-4.5.0-1].
 func TestMQTTStoredSessionKeepsSubscriptionsAndOfflineMessages(t *testing.T) {
-	b := sharedBroker(t)
-	id, topic, publisher := b.clientID(), unique(), b.mqtt()
-	c := b.mqttSession(id, false, false)
-	c.subscribe(topic)
-	c.disconnect()
-
-	publisher.publish(1, topic, "0", "1")
-	b.amqp().publish("amq.topic", topic, "2")
-	c = b.mqttSession(id, false, true)
-	messages := c.expect("0", "1", "2")
-	equal(t, "DUP on a first delivery", messages[0].Dup, false)
-	c.ack(messages...)
-	c.ping()
-	c.disconnect()
-
-	c = b.mqttSession(id, false, true)
-	publisher.publish(1, topic, marker)
-	c.expect(marker)
+	mqttEachVersion(t, func(_ *testing.T, b mqttBench) {
+		topic, publisher := unique(), b.client()
+		login := b.sleeper(2, topic)
+		for _, qos := range []byte{1, 2} {
+			publisher.publish(qos, topic, "0", "1")
+			c := b.resume(login)
+			c.expectOnly(mqttMessage(qos, topic, "0"), mqttMessage(qos, topic, "1"))
+			c.disconnect()
+		}
+		b.resume(login).expectOnly()
+	}, mqtt31)
 }
 
-// MQTT-3.2.2-2. RabbitMQ has no session until the first SUBSCRIBE.
+// [MQTT-3.2.2-3] [MQTT311-3.2.2-2].
 func TestMQTTStoredSessionIsPresentWithoutSubscriptions(t *testing.T) {
-	warrenOnly(t)
-	b := sharedBroker(t)
-	id := b.clientID()
-	b.mqttSession(id, false, false).disconnect()
-	b.mqttSession(id, false, true)
+	mqttEachVersion(t, func(_ *testing.T, b mqttBench) {
+		login := mqttStored(b.sessionID())
+		b.connect(login).disconnect()
+		b.resume(login)
+	})
 }
 
-// MQTT-3.1.2-6.
+// [MQTT-3.1.2-4] [MQTT-3.1.4-4] [MQTT-3.2.2-2] [MQTT311-3.1.2-6] [MQTT311-3.1.4-3] [MQTT311-3.2.2-1].
 func TestMQTTCleanSessionNeitherInheritsNorLeavesState(t *testing.T) {
-	t.Parallel()
-	for name, clean := range map[string][2]bool{"clean after stored": {false, true}, "stored after clean": {true, false}} {
-		t.Run(name, func(t *testing.T) {
-			b := sharedBroker(t)
-			id, old, end, publisher := b.clientID(), unique(), unique(), b.mqtt()
-			c := b.mqttSession(id, clean[0], false)
-			c.subscribe(old)
-			publisher.publish(1, old, "unacknowledged")
-			c.expect("unacknowledged")
+	mqttEachVersion(t, func(_ *testing.T, b mqttBench) {
+		for _, storedFirst := range []bool{true, false} {
+			id, topic, other := b.sessionID(), unique(), unique()
+			first, second := mqttLogin{id: id}, mqttStored(id)
+			if storedFirst {
+				first, second = second, first
+			}
+			c, observer := b.connect(first).subscribe(1, topic), b.subscriber(2, other)
+			c.publish(1, topic, "unacknowledged")
+			c.next()
+			c.offerMessage(mqttMessage(2, other, "unreleased").withID(7))
 			c.disconnect()
 
-			c = b.mqttSession(id, clean[1], false)
-			c.subscribe(end)
-			publisher.publish(1, old, "unsubscribed")
-			publisher.publish(1, end, marker)
-			c.expect(marker)
-		})
+			c = b.connect(second)
+			c.publish(1, topic, "unsubscribed")
+			c.post(mqttMessage(2, other, "new").withID(7))
+			c.expectOnly()
+			got := mqttBodies(observer.remaining()) // a server may wait for PUBREL before it delivers
+			equal(b.t, "the last message", got[max(len(got)-1, 0):], []string{"new"})
+		}
+	})
+}
+
+// Its messages must reach the client in the version that it speaks now.
+func TestMQTTSessionPassesBetweenVersions(t *testing.T) {
+	b, topic := mqttShared(t, mqtt5), unique()
+	login := mqttStored(b.sessionID())
+	b.connect(login).subscribe(1, topic, mqttSubscriptionID+"\x07").disconnect()
+	b.client().post(mqttMessage(1, topic, "m", mqttPair("a", "b")))
+	c := b.speaking(mqtt311).resume(login)
+	c.expect(mqttMessage(1, topic, "m"))
+	c.vanish()
+	b.resume(login).expectBodies("m")
+}
+
+// [MQTT-3.1.2-23] [MQTT-4.1.0-1] [MQTT-4.1.0-2] [MQTT311-4.1.0-2].
+func TestMQTTSessionExpiresOnlyAfterItsConnectionEnds(t *testing.T) {
+	b, topic := mqttShared(t, mqtt5), unique()
+	expiry := func(seconds int) string { return mqttSessionExpiry + long(seconds) }
+	leave := func(asked int, fields ...string) mqttLogin {
+		login := mqttStored(b.sessionID(), expiry(asked))
+		b.connect(login).subscribe(1, topic).disconnect(fields...)
+		return login
+	}
+	b.connect(leave(0))
+	b.connect(leave(600, "\x00", b.properties(expiry(0))))
+
+	online := []*mqttPeer{b.connect(mqttStored(b.sessionID(), expiry(1))).subscribe(1, topic), b.resume(leave(2))}
+	brief, shortened := leave(1), leave(600, "\x00", b.properties(expiry(1)))
+	kept := []mqttLogin{leave(1, "\x00", b.properties(expiry(600))), leave(1<<32 - 1), b.speaking(mqtt311).sleeper(1, topic)}
+	b.client().publish(1, topic, "m")
+	mqttOutlast(time.Now(), 2)
+
+	b.connect(brief).expectOnly()
+	b.connect(shortened).expectOnly()
+	for _, login := range kept {
+		b.resume(login).expectBodies("m")
+	}
+	b.client().publish(1, topic, "later")
+	for _, c := range online {
+		c.expectBodies("m", "later")
 	}
 }
 
-// resendAfterDrop acknowledges the first of three messages, drops the connection and comes back.
-// It returns the other two as they were first sent, and as they were sent again.
-func resendAfterDrop(b *broker) (first, again []*packets.PublishPacket) {
-	id, topic, publisher := b.clientID(), unique(), b.mqtt()
-	c := b.mqttSession(id, false, false)
-	c.subscribe(topic)
-	publisher.publish(1, topic, "0", "1", "2")
-	first = c.expect("0", "1", "2")
-	c.ack(first[0])
-	c.ping()
-	c.drop()
+// Clean Start says what becomes of the old session, and the expiry what becomes of the new one.
+func TestMQTTCleanStartAndSessionExpiryAreIndependent(t *testing.T) {
+	b, topic := mqttShared(t, mqtt5), unique()
+	login := mqttStored(b.sessionID())
+	login.resume = false
+	b.connect(login).subscribe(1, topic).disconnect()
+	b.client().publish(1, topic, "m")
 
-	c = b.mqttSession(id, false, true)
-	again = c.expect("1", "2")
-	publisher.publish(1, topic, marker)
-	if id := c.expect(marker)[0].MessageID; id == again[0].MessageID || id == again[1].MessageID {
-		b.t.Errorf("packet id %d was given to two unacknowledged messages", id)
-	}
-	return first[1:], again
+	last := mqttLogin{id: login.id, resume: true}
+	c := b.resume(last)
+	c.expectBodies("m")
+	c.disconnect()
+	b.connect(last)
 }
 
-// MQTT-3.3.1-1 and MQTT-4.6.0-1.
-func TestMQTTResendsUnacknowledgedMessagesWithDUP(t *testing.T) {
-	first, again := resendAfterDrop(sharedBroker(t))
-	for i := range first {
-		equal(t, "DUP, first and then again", []bool{first[i].Dup, again[i].Dup}, []bool{false, true})
+func TestMQTTSleepingSessionKeepsQoS0AndOtherProtocolsMessages(t *testing.T) {
+	b, topic := mqttOwn(t, mqtt5), unique()
+	login := b.sleeper(1, topic)
+	b.client().publish(0, topic, "MQTT")
+	for _, protocol := range []string{"amqp", "stomp", "http"} {
+		check(t, errorOf(b.sender(protocol, topic)(protocol)))
 	}
+	b.resume(login).expectBodies("MQTT", "amqp", "stomp", "http")
 }
 
-// MQTT-4.4.0-1. RabbitMQ numbers them afresh.
-func TestMQTTResendsWithTheOriginalPacketIDs(t *testing.T) {
-	warrenOnly(t)
-	first, again := resendAfterDrop(sharedBroker(t))
-	for i := range first {
-		equal(t, "packet id", again[i].MessageID, first[i].MessageID)
+func TestMQTTSessionIsAQueueWhoseDeletionEndsIt(t *testing.T) {
+	b, topic := mqttOwn(t, mqtt5), unique()
+	service, offline, online := b.amqp(), b.sleeper(1, topic), b.connect(mqttStored(unique())).subscribe(1, unique())
+	online.publish(1, topic, "0", "1")
+	equal(t, "messages waiting", service.inspect("mqtt-session-"+offline.id).Messages, 2)
+	for _, login := range []mqttLogin{offline, online.login} {
+		check(t, errorOf(service.QueueDelete("mqtt-session-"+login.id, false, false, false)))
 	}
-}
+	online.expectClosed("\x98")
+	equal(t, "code for no subscriber", b.client().offerMessage(mqttMessage(1, topic, "m")).codes, "\x10")
+	b.connect(offline).expectOnly()
+	b.connect(online.login).expectOnly()
 
-// MQTT-3.1.4-2. The old connection's clean-up must leave the new one's session alone.
-func TestMQTTTakeoverClosesTheOldConnection(t *testing.T) {
-	t.Parallel()
-	for name, clean := range map[string]bool{"clean": true, "stored": false} {
-		t.Run(name, func(t *testing.T) {
-			b := sharedBroker(t)
-			id, topic, publisher := b.clientID(), unique(), b.mqtt()
-			current := b.mqttSession(id, clean, false)
-			current.subscribe(topic)
-			for _, body := range numbered(5) {
-				old := current
-				current = b.mqttSession(id, clean, !clean)
-				if clean {
-					current.subscribe(topic)
-				}
-				old.awaitClose()
-				publisher.publish(1, topic, body)
-				current.ack(current.expect(body)...)
-				current.ping()
-			}
-		})
-	}
-}
-
-func TestMQTTRefusedLoginDoesNotTakeOverASession(t *testing.T) {
-	b := sharedBroker(t)
-	id := unique()
-	c := b.mqttSession(id, true, false)
-	impostor := connectPacket(id, true)
-	impostor.Password = []byte("wrong")
-	b.rawMQTT(impostor).awaitClose()
-	c.ping()
+	clean := b.subscriber(1, topic)
+	equal(t, "a clean session has a queue", service.hasQueue("mqtt-session-"+clean.login.id), true)
+	clean.drop()
+	eventually(t, "its queue is gone", func() bool { return !service.hasQueue("mqtt-session-" + clean.login.id) })
 }
 
 func TestMQTTOfflineSubscriberDoesNotHoldUpAnOnlineOne(t *testing.T) {
-	b := sharedBroker(t)
-	id, topic, online, bodies := b.clientID(), unique(), b.mqtt(), numbered(900)
-	offline := b.mqttSession(id, false, false)
-	offline.subscribe(topic)
-	offline.disconnect()
-	online.subscribe(1, topic)
-
-	check(t, errorOf(b.mqtt().trySend(topic, bodies...)))
-	for _, body := range bodies {
-		online.expect(topic, body)
-	}
-	offline = b.mqttSession(id, false, true)
-	for _, body := range bodies {
-		offline.ack(offline.expect(body)...)
-	}
+	b, topic, bodies := mqttShared(t, mqtt311), unique(), numbered(2500)
+	offline, online := b.sleeper(1, topic), b.subscriber(1, topic)
+	b.client().publish(1, topic, bodies...)
+	online.expectBodies(bodies...)
+	b.resume(offline).expectBodies(bodies...)
 }
