@@ -1,6 +1,9 @@
 package conformance
 
-import "strings"
+import (
+	"strings"
+	"testing"
+)
 
 var protocolNames = []string{"amqp", "mqtt", "stomp", "http"}
 
@@ -18,7 +21,7 @@ func routingKey(topic string) string { return strings.ReplaceAll(topic, "/", "."
 // addressIn is how a protocol's consumer sees an MQTT topic.
 func addressIn(protocol, topic string) string {
 	switch protocol {
-	case "mqtt":
+	case "mqtt", "mqtt5", "http":
 		return topic
 	case "stomp":
 		return "/topic/" + routingKey(topic)
@@ -38,12 +41,15 @@ func (b *broker) sender(protocol, topic string) sender {
 	case "mqtt":
 		c := b.mqtt()
 		return func(bodies ...string) (int, error) { return c.trySend(address, bodies...) }
+	case "mqtt5":
+		c := b.paho5()
+		return func(bodies ...string) (int, error) { return c.trySend(address, bodies...) }
 	case "stomp":
 		c := b.stomp()
 		return func(bodies ...string) (int, error) { return c.trySend(address, bodies...) }
 	default:
 		c := b.http()
-		return func(bodies ...string) (int, error) { return c.trySend("/topics/"+topic, bodies...) }
+		return func(bodies ...string) (int, error) { return c.trySend("/topics/"+topicPath(topic), bodies...) }
 	}
 }
 
@@ -67,6 +73,14 @@ func (b *broker) receiver(protocol, topic string) receiver {
 			message := c.next()
 			return string(message.Payload()), message.Topic()
 		}
+	case "mqtt5":
+		c := b.paho5()
+		c.subscribe(address)
+		return func() (string, string) {
+			message := c.next()
+			check(b.t, c.Ack(message))
+			return string(message.Payload), message.Topic
+		}
 	case "stomp":
 		c := b.stomp()
 		c.subscribe(address, "ack", "client-individual")
@@ -77,12 +91,29 @@ func (b *broker) receiver(protocol, topic string) receiver {
 		}
 	default:
 		c := b.http()
-		queue := b.amqp().boundQueue("amq.topic", address)
+		queue := c.boundQueue(address)
 		return func() (string, string) {
-			messages := c.receive(queue, "wait=15")
-			equal(b.t, "messages received", len(messages), 1)
-			c.ack(queue, messages...)
-			return messages[0].Body, messages[0].RoutingKey
+			message := c.take(queue)
+			c.ack(queue, message)
+			return message.Body, message.Topic
 		}
+	}
+}
+
+// expectMention checks that an error's message has each of these texts, in any case.
+func expectMention(t *testing.T, message string, causes ...string) {
+	t.Helper()
+	for _, cause := range causes {
+		if !strings.Contains(strings.ToLower(message), strings.ToLower(cause)) {
+			t.Fatalf("%s does not name %q", abridge(message), cause)
+		}
+	}
+}
+
+// warrenOnlyIf is warrenOnly for the rows of a table.
+func warrenOnlyIf(t *testing.T, own bool) {
+	t.Helper()
+	if own {
+		warrenOnly(t)
 	}
 }

@@ -17,6 +17,7 @@ var (
 type stompFrame struct {
 	command string
 	headers map[string]string
+	lines   []string // the headers as they were sent
 	body    string
 }
 
@@ -39,27 +40,39 @@ type stompClient struct {
 	early []stompFrame // MESSAGE frames that came while it waited for a receipt
 }
 
-// stompConnect sends CONNECT and returns the reply. The given headers override the usual ones.
-func (b *broker) stompConnect(headers ...string) (*stompClient, stompFrame) {
+func (b *broker) dialSTOMP() *stompClient {
 	b.t.Helper()
+	return &stompClient{socket: b.dial("stomp")}
+}
+
+// connect sends CONNECT and returns the reply. The given headers override the usual ones, and an
+// empty value leaves one out.
+func (c *stompClient) connect(headers ...string) stompFrame {
+	c.t.Helper()
 	all := map[string]string{"accept-version": "1.2", "host": "/", "login": "guest", "passcode": "guest"}
 	for i := 0; i < len(headers); i += 2 {
 		all[headers[i]] = headers[i+1]
 	}
-	var flat []string
+	frame := "CONNECT\n" // its headers are never escaped
 	for name, value := range all {
-		flat = append(flat, name, value)
+		if value != "" {
+			frame += name + ":" + value + "\n"
+		}
 	}
-	c := &stompClient{socket: b.dial("stomp")}
-	c.write(encodeSTOMP("CONNECT", "", flat...))
-	return c, c.read()
+	c.write(frame + "\n\x00")
+	return c.read()
 }
 
-func (b *broker) stomp() *stompClient {
-	b.t.Helper()
-	c, reply := b.stompConnect()
-	c.expectCommand(reply, "CONNECTED")
+// logIn is connect for a client that must be accepted.
+func (c *stompClient) logIn(headers ...string) *stompClient {
+	c.t.Helper()
+	c.expectCommand(c.connect(headers...), "CONNECTED")
 	return c
+}
+
+func (b *broker) stomp(headers ...string) *stompClient {
+	b.t.Helper()
+	return b.dialSTOMP().logIn(headers...)
 }
 
 func (c *stompClient) tryRead() (stompFrame, error) {
@@ -83,6 +96,7 @@ func (c *stompClient) tryRead() (stompFrame, error) {
 		case !isHeader:
 			return frame, fmt.Errorf("no colon in STOMP header %q", line)
 		default:
+			frame.lines = append(frame.lines, line)
 			name = stompUnescaper.Replace(name)
 			if _, repeated := frame.headers[name]; !repeated {
 				frame.headers[name] = stompUnescaper.Replace(value)
@@ -192,9 +206,16 @@ func (c *stompClient) subscribe(destination string, headers ...string) string {
 }
 
 // settle sends ACK or NACK and waits for its receipt.
-func (c *stompClient) settle(command string, message stompFrame) {
+func (c *stompClient) settle(command string, message stompFrame, headers ...string) {
 	c.t.Helper()
-	c.request(command, "", "id", message.headers["ack"])
+	c.request(command, "", append([]string{"id", message.headers["ack"]}, headers...)...)
+}
+
+// disconnect returns once the broker has closed its side.
+func (c *stompClient) disconnect() {
+	c.t.Helper()
+	c.request("DISCONNECT", "")
+	c.awaitClose()
 }
 
 func (c *stompClient) next() stompFrame {
@@ -228,15 +249,28 @@ func (c *stompClient) expectHeaders(frame stompFrame, headers ...string) {
 	}
 }
 
-// expectError checks that a frame is an ERROR with a cause, and that Warren then closes the
-// connection as the specification requires. RabbitMQ leaves it open after most errors.
-func (c *stompClient) expectError(frame stompFrame) {
+// expectError checks that a frame is an ERROR with a cause, which in Warren has each of these
+// texts, and that Warren then closes the connection as the specification requires. RabbitMQ leaves
+// it open after most errors.
+func (c *stompClient) expectError(frame stompFrame, causes ...string) {
 	c.t.Helper()
 	c.expectCommand(frame, "ERROR")
 	if frame.headers["message"] == "" {
 		c.t.Fatalf("no message header in %s", abridge(frame))
 	}
 	if externalBroker() == "" {
+		expectMention(c.t, frame.headers["message"]+"\n"+frame.body, causes...)
 		equal(c.t, "data after ERROR", strings.TrimSpace(c.awaitClose()), "")
+	}
+}
+
+// refuse sends a frame that must get an ERROR which names the cause.
+func (c *stompClient) refuse(cause, command string, headers ...string) {
+	c.t.Helper()
+	c.write(encodeSTOMP(command, "", append([]string{"receipt", "at fault"}, headers...)...))
+	reply := c.read()
+	c.expectError(reply, cause)
+	if externalBroker() == "" {
+		c.expectHeaders(reply, "receipt-id", "at fault")
 	}
 }

@@ -166,17 +166,49 @@ func TestMQTTTopicsKeepTheirDotsAndStars(t *testing.T) {
 	service.expectQueue(queue, "a.b", "a/b")
 }
 
+func TestOnlyMQTTAndHTTPTellDotsFromSlashes(t *testing.T) {
+	warrenOnly(t)
+	b, root := sharedBroker(t), unique()
+	dotted, slashed := root+"/a.b/c", root+"/a/b/c"
+	for _, to := range partyProtocols {
+		receiveDotted, receiveSlashed := b.receiver(to, dotted), b.receiver(to, slashed)
+		for _, from := range []string{"mqtt5", "http"} {
+			want := []string{dotted, slashed}
+			for _, topic := range want {
+				check(t, errorOf(b.sender(from, topic)(topic)))
+			}
+			for i, receive := range []receiver{receiveDotted, receiveSlashed} {
+				topics := want
+				if to == "mqtt5" || to == "http" {
+					topics = want[i : i+1]
+				}
+				for _, topic := range topics {
+					body, address := receive()
+					equal(t, from+" to "+to, []string{body, address}, []string{topic, addressIn(to, topic)})
+				}
+			}
+		}
+	}
+}
+
 // MQTT-4.7.2-1. The filter # would see other tests' messages on the shared broker.
 func TestDollarTopicsAreHiddenFromLeadingWildcards(t *testing.T) {
 	n := ownBroker(t)
-	wild, explicit, publisher := n.mqtt(), n.mqtt(), n.mqtt()
-	wild.subscribe(1, "#", "+/x", "+/#")
-	explicit.subscribe(1, "$app/+")
-	publisher.publish(1, "$app/x", "from MQTT")
-	n.amqp().publish("amq.topic", "$app.x", "from AMQP")
-	publisher.publish(1, "app/$x", marker)
-
-	wild.expect("app/$x", marker)
-	explicit.expect("$app/x", "from MQTT")
-	explicit.expect("$app/x", "from AMQP")
+	var wild, explicit []receiver
+	for protocol, oneLevel := range (texts{"amqp": "*", "stomp": "*", "mqtt": "+", "http": "+"}) {
+		wild = append(wild, n.receiver(protocol, "#"), n.receiver(protocol, oneLevel+"/$x"), n.receiver(protocol, oneLevel+"/#"))
+		explicit = append(explicit, n.receiver(protocol, "$app/"+oneLevel))
+	}
+	for _, from := range protocolNames {
+		check(t, errorOf(n.sender(from, "$app/$x")(from)))
+		for _, receive := range explicit {
+			body, _ := receive()
+			equal(t, "body", body, from)
+		}
+	}
+	n.mqtt().publish(1, "app/$x", marker)
+	for _, receive := range wild {
+		body, _ := receive()
+		equal(t, "body", body, marker)
+	}
 }

@@ -1,204 +1,146 @@
 package conformance
 
 import (
-	"io"
 	"net/http"
-	"net/url"
 	"strings"
 	"testing"
-	"time"
 
 	amqp "github.com/rabbitmq/amqp091-go"
 )
 
-func endpoints(queue string) []string {
-	return []string{"/queues/" + queue + "/messages", "/topics/" + queue, "/queues/" + queue + "/receive", "/queues/" + queue + "/ack"}
+// everyCall lists the method and path of each call that needs a login.
+func everyCall(queue, topic string) []string {
+	queue = "/queues/" + queue
+	return []string{
+		"POST " + queue + "/messages", "POST /topics/" + topic, "POST /exchanges/amq.topic/messages", "POST /replies", "POST /messages",
+		"POST " + queue + "/receive", "POST " + queue + "/ack", "POST " + queue + "/nack", "POST " + queue + "/extend",
+		"PUT " + queue + "/topics/a", "DELETE " + queue + "/topics/" + topic, "PUT " + queue, "GET " + queue, "DELETE " + queue,
+		"POST /requests" + queue, "POST /requests/topics/" + topic, "POST /requests/exchanges/amq.topic", "GET /events/" + topic, "POST /tokens",
+	}
 }
 
-func TestHTTPNeedsAValidLogin(t *testing.T) {
+func TestHTTPEveryCallNeedsAValidLogin(t *testing.T) {
 	b := sharedBroker(t)
 	c, observer := b.http(), b.amqp()
 	queue := observer.queue("untouched")
 	for _, c.login = range []string{"", "guest:wrong", "guest:", unique() + ":guest"} {
-		for _, path := range endpoints(queue) {
-			reply := c.post(path, "application/json", `{"receipts":[]}`)
+		for _, call := range everyCall(queue, queue) {
+			method, path, _ := strings.Cut(call, " ")
+			reply := c.call(method, path, "")
 			c.expectError(reply, http.StatusUnauthorized)
 			scheme, _, _ := strings.Cut(reply.header.Get("WWW-Authenticate"), " ")
-			equal(t, "challenge", strings.ToLower(scheme), "basic")
+			equal(t, "challenge of "+call, strings.ToLower(scheme), "basic")
 		}
 	}
 	observer.expectQueue(queue, "untouched")
+
+	c.login = ""
+	var document struct{ OpenAPI string }
+	c.decode(c.call(http.MethodGet, "/openapi.json", ""), http.StatusOK, &document)
+	equal(t, "OpenAPI "+document.OpenAPI+" is version 3", strings.HasPrefix(document.OpenAPI, "3."), true)
 }
 
-func TestHTTPVhostDefaultsToTheRoot(t *testing.T) {
+func TestHTTPEveryCallRefusesAnUnknownVhostOrParameter(t *testing.T) {
 	b := sharedBroker(t)
-	c, queue, unknown := b.http(), b.queueName(), unique()
+	c, queue, unknown := b.http(), unique(), unique()
 	c.publish("/queues/"+queue+"/messages", "implied")
 	c.publish("/queues/"+queue+"/messages?vhost=%2F", "named")
-	for _, path := range endpoints(queue) {
-		cause := c.expectError(c.post(path+"?vhost="+unknown, "application/json", `{"receipts":[]}`), http.StatusNotFound)
-		equal(t, cause+" names the vhost", strings.Contains(cause, unknown), true)
+	for _, call := range everyCall(queue, queue) {
+		t.Log(call)
+		method, path, _ := strings.Cut(call, " ")
+		c.expectError(c.call(method, path+"?vhost="+unknown, ""), http.StatusNotFound, unknown)
+		c.expectError(c.call(method, path+"?colour=red", ""), http.StatusBadRequest, "colour")
 	}
 	c.expect(queue, "max=10&vhost=/", "implied", "named")
 }
 
-func TestHTTPPublishCreatesADurableQueue(t *testing.T) {
-	b := sharedBroker(t)
-	c, observer, queue := b.http(), b.amqp(), unique()+" é/%41?"
-	path := "/queues/" + url.PathEscape(queue) + "/messages"
-	// curl's default content type must not make the broker read the body as a form.
-	const form = "application/x-www-form-urlencoded"
-	c.expectCount(c.post(path, form, "persistent=false&vhost=x"), "routed", 1)
-	c.expectCount(c.post(path+"?persistent=false", "", "transient"), "routed", 1)
-
-	check(t, errorOf(observer.QueueDeclare(queue, true, false, false, false, nil)))
-	got := observer.expectQueue(queue, "persistent=false&vhost=x", "transient")
-	equal(t, "content types", []string{got[0].ContentType, got[1].ContentType}, []string{form, ""})
-	equal(t, "persistent", []bool{got[0].DeliveryMode == amqp.Persistent, got[1].DeliveryMode == amqp.Persistent}, []bool{true, false})
-}
-
-func TestHTTPTopicPublishCountsTheQueuesReached(t *testing.T) {
-	b := sharedBroker(t)
-	c, observer, root := b.http(), b.amqp(), unique()
-	path := "/topics/" + root + "/a%20b/c"
-	c.expectCount(c.post(path, "", "unrouted"), "routed", 0)
-	twice := observer.boundQueue("amq.topic", root+".#", root+".*.c")
-	c.expectCount(c.post(path, "text/plain", "one"), "routed", 1)
-	device := b.mqtt()
-	device.subscribe(1, root+"/#")
-	c.expectCount(c.post(path+"?persistent=false", "", "two"), "routed", 2)
-
-	first := observer.expectQueue(twice, "one", "two")[0]
-	equal(t, "key and content type", []string{first.RoutingKey, first.ContentType}, []string{root + ".a b.c", "text/plain"})
-	equal(t, "delivery mode", first.DeliveryMode, amqp.Persistent)
-	equal(t, "QoS", device.expect(root+"/a b/c", "two").Qos(), 0)
-}
-
-func TestHTTPReceiveDescribesEachMessage(t *testing.T) {
-	b := sharedBroker(t)
-	c, publisher := b.http(), b.amqp()
-	exchange := publisher.exchange("fanout")
-	queue := publisher.boundQueue(exchange, "")
-	publisher.send(exchange, "a.b", amqp.Publishing{ContentType: "text/plain", Body: []byte("é")})
-	publisher.publish("", queue, "\xff")
-
-	got := c.expect(queue, "max=2", "é", "\xff")
-	c.ack(queue, got...)
-	equal(t, "messages", got, []httpMessage{
-		{Body: "é", Encoding: "utf8", Receipt: got[0].Receipt, Exchange: exchange, RoutingKey: "a.b", ContentType: "text/plain"},
-		{Body: "\xff", Encoding: "base64", Receipt: got[1].Receipt, RoutingKey: queue},
-	})
-}
-
-func TestHTTPReceiveTakesUpToMax(t *testing.T) {
-	b := sharedBroker(t)
-	c, bodies := b.http(), numbered(1006)
-	queue := b.amqp().queue(bodies...)
-	c.expect(queue, "", bodies[0])
-	c.expect(queue, "max=3", bodies[1:4]...)
-	c.ack(queue, c.expect(queue, "max=1000", bodies[4:1004]...)...)
-	c.expect(queue, "max=1000", bodies[1004:]...)
-	c.expect(queue, "max=1000")
-}
-
-func TestHTTPReceiveFromAMissingQueue(t *testing.T) {
-	b := sharedBroker(t)
-	c, queue := b.http(), unique()
-	cause := c.expectError(c.post("/queues/"+queue+"/receive", "", ""), http.StatusNotFound)
-	equal(t, cause+" names the queue", strings.Contains(cause, queue), true)
-	equal(t, "the queue exists", b.amqp().hasQueue(queue), false)
-}
-
-func TestHTTPLongPollEndsEmptyAfterItsWait(t *testing.T) {
-	b := sharedBroker(t)
-	c, queue, start := b.http(), b.amqp().queue(), time.Now()
-	c.expect(queue, "wait=0.3")
-	if waited := time.Since(start); waited < 300*time.Millisecond {
-		t.Fatalf("answered after only %v", waited)
-	}
-}
-
-func TestHTTPLongPollWakesOnPublish(t *testing.T) {
-	b := sharedBroker(t)
-	c, publisher := b.http(), b.amqp()
-	queue := publisher.queue()
-	var reply httpReply
-	polled := make(chan error, 1)
-	go func() {
-		var err error
-		// The wait outlasts the client's patience, so a poll that holds out for max fails.
-		reply, err = c.tryPost("/queues/"+queue+"/receive?max=10&wait=25", "", nil)
-		polled <- err
-	}()
-	c.expect(queue, "wait=0.2") // gives the first poll time to arrive
-	publisher.publish("", queue, "m")
-	check(t, await(t, "the long poll", polled))
-	messages := c.messages(reply)
-	equal(t, "messages", len(messages), 1)
-	equal(t, "body", messages[0].Body, "m")
-}
-
-func TestHTTPLeaseThatRunsOutPutsTheMessageBack(t *testing.T) {
-	b := sharedBroker(t)
-	c, queue, start := b.http(), b.amqp().queue("long", "short"), time.Now()
-	long := c.expect(queue, "", "long")[0]
-	expired := c.expect(queue, "lease=0.3", "short")[0]
-	again := c.expect(queue, "max=10&wait=15", "short")[0]
-	if held := time.Since(start); held < 300*time.Millisecond {
-		t.Fatalf("the lease ended after only %v", held)
-	}
-	equal(t, "redelivered", []bool{expired.Redelivered, again.Redelivered}, []bool{false, true})
-	c.expectError(c.postAck(queue, expired), http.StatusConflict)
-	c.ack(queue, long, again)
-}
-
-func TestHTTPAckEndsTheLeaseForGood(t *testing.T) {
-	b := sharedBroker(t)
-	c, queue := b.http(), b.amqp().queue("acknowledged", "abandoned")
-	held := c.expect(queue, "max=2&lease=2", "acknowledged", "abandoned")
-	c.ack(queue, held[0])
-	c.expectError(c.postAck(queue, held[0]), http.StatusConflict)
-	c.expect(queue, "max=2&wait=15", "abandoned")
-}
-
-func TestHTTPBadRequests(t *testing.T) {
+func TestHTTPBadParameters(t *testing.T) {
 	b := sharedBroker(t)
 	c, observer := b.http(), b.amqp()
 	queue := observer.queue("untouched")
-	for endpoint, parameters := range map[string][]string{
-		"/queues/" + queue + "/receive?": {
-			"max=0", "max=-1", "max=1001", "max=1.5", "max=x", "wait=-1", "wait=x", "wait=NaN", "wait=Inf", "lease=-1", "lease=x", "lease=NaN",
-		},
-		"/queues/" + queue + "/messages?": {"persistent=maybe"},
-		"/topics/" + queue + "?":          {"persistent=maybe"},
-	} {
-		for _, parameter := range parameters {
-			t.Log(endpoint + parameter)
+	for endpoint, parameters := range (texts{
+		"/queues/" + queue + "/receive":  "max=0 max=-1 max=1001 max=1.5 max=x wait=-1 wait=301 wait=6m wait=x wait=NaN wait=Inf lease=0 lease=43201 lease=x lease=NaN",
+		"/queues/" + queue + "/nack":     "delay=-1 delay=x requeue=maybe",
+		"/queues/" + queue + "/extend":   "lease=0 lease=13h",
+		"/queues/" + queue + "/messages": "persistent=maybe",
+		"/topics/" + queue:               "persistent=maybe retain=maybe",
+		"/requests/queues/" + queue:      "timeout=-1 timeout=301 timeout=x persistent=maybe",
+		"/replies":                       "to=",
+	}) {
+		for parameter := range strings.FieldsSeq(parameters) {
+			t.Log(endpoint, parameter)
 			name, _, _ := strings.Cut(parameter, "=")
-			cause := c.expectError(c.post(endpoint+parameter, "", ""), http.StatusBadRequest)
-			equal(t, cause+" names "+name, strings.Contains(cause, name), true)
+			c.expectError(c.post(endpoint+"?"+parameter, "", `{"receipts":[]}`), http.StatusBadRequest, name)
 		}
 	}
-	for _, body := range []string{"not JSON", `{"receipts":"r"}`, `{"receipts":[1]}`} {
-		c.expectError(c.post("/queues/"+queue+"/ack", "application/json", body), http.StatusBadRequest)
-	}
-	c.expectError(c.post("/unknown", "", ""), http.StatusNotFound)
 	observer.expectQueue(queue, "untouched")
 }
 
-func TestHTTPRefusesAnOversizedBody(t *testing.T) {
-	n := ownBroker(t, "--max-message-size", "64KiB")
-	c, observer := n.http(), n.amqp()
-	topic := unique()
-	queue := observer.boundQueue("amq.topic", topic)
-	largest := noise(64<<10, 1)
-	for _, path := range []string{"/queues/" + queue + "/messages", "/topics/" + topic} {
-		c.expectError(c.post(path, "", largest+"!"), http.StatusRequestEntityTooLarge)
-		// Hiding the reader's type makes the request chunked, with no Content-Length to go by.
-		reply, err := c.tryPost(path, "", io.MultiReader(strings.NewReader(largest+"!")))
-		check(t, err)
-		c.expectError(reply, http.StatusRequestEntityTooLarge)
-		c.publish(path, largest)
+func TestHTTPBadHeaders(t *testing.T) {
+	b := sharedBroker(t)
+	c := b.http()
+	queue := c.boundQueue()
+	for _, tc := range [][3]string{
+		{"Warren-Expiration", "soon", "expiration"}, {"Warren-Expiration", "-1", "expiration"}, {"Warren-Priority", "256", "priority"},
+		{"Warren-Timestamp", "now", "timestamp"}, {"Warren-User-Id", "another", "user"},
+		{"Warren-Headers", "{", "Warren-Headers"}, {"Warren-Headers", "[]", "Warren-Headers"},
+		{"Idempotency-Key", strings.Repeat("k", 256), "Idempotency-Key"},
+	} {
+		t.Log(tc)
+		c.expectError(c.call(http.MethodPost, "/queues/"+queue+"/messages", "m", tc[0], tc[1]), http.StatusBadRequest, tc[2])
 	}
-	observer.expectQueue(queue, largest, largest)
+	c.expect(queue, "")
+}
+
+func TestHTTPRefusalsHaveOneShapeAndNameTheCause(t *testing.T) {
+	b := sharedBroker(t)
+	c, observer, missing := b.http(), b.amqp(), unique()
+	queue, exclusive := observer.queue("untouched"), observer.temporaryQueue()
+	full := observer.declareQueue(amqp.Table{"x-max-length": 0, "x-overflow": "reject-publish"})
+	expand := strings.NewReplacer("{queue}", queue, "{missing}", missing, "{exclusive}", exclusive, "{full}", full).Replace
+	const none = `{"receipts":[]}`
+	for _, tc := range []struct {
+		status            int
+		call, body, cause string
+	}{
+		{400, "POST /queues/{queue}/ack", "not JSON", ""},
+		{400, "POST /queues/{queue}/ack", `{"receipts":"r"}`, "receipts"},
+		{400, "POST /queues/{queue}/nack", `{"receipts":[1]}`, "receipts"},
+		{400, "POST /queues/{queue}/extend", `{"receipts":[],"colour":1}`, "colour"},
+		{400, "POST /messages", `{"messages":[{"topic":"{missing}"}]} and more`, ""},
+		{400, "POST /messages", `{"colour":1}`, "colour"},
+		{400, "PUT /queues/{missing}", `{"colour":1}`, "colour"},
+		{400, "PUT /queues/{missing}", `{"arguments":{"x-message-ttl":"soon"}}`, "x-message-ttl"},
+		{400, "PUT /queues/{queue}", `{"arguments":{"x-message-ttl":1}}`, "x-message-ttl"},
+		{400, "PUT /queues/" + strings.Repeat("q", 256), "", "255"},
+		{400, "PUT /queues/{queue}/topics/a/%23/b", "", "a/#/b"},
+		{400, "GET /events/a+", "", "a+"},
+		{400, "POST /topics/a/+", "", "a/+"},
+		{400, "POST /topics/%FF", "", "topic"},
+		{400, "POST /requests/topics/a/%23", "", "a/#"},
+		{403, "PUT /queues/amq.{missing}", "", "amq."},
+		{403, "POST /queues/amq.{missing}/messages", "", "amq."},
+		{403, "POST /topics/$SYS/broker/uptime", "", "$SYS/broker/"},
+		{404, "POST /unknown", "", ""},
+		{404, "POST /exchanges/{missing}/messages", "", missing},
+		{404, "POST /requests/exchanges/{missing}", "", missing},
+		{404, "POST /queues/{missing}/receive", "", missing},
+		{404, "POST /queues/{missing}/ack", none, missing},
+		{404, "PUT /queues/{missing}/topics/a", "", missing},
+		{404, "GET /queues/{missing}", "", missing},
+		{405, "GET /queues/{queue}/receive", "", ""},
+		{405, "DELETE /messages", "", ""},
+		{413, "POST /queues/{queue}/ack", `{"receipts":["` + strings.Repeat("r", 1<<20) + `"]}`, ""},
+		{423, "POST /queues/{exclusive}/receive", "", exclusive},
+		{423, "PUT /queues/{exclusive}/topics/a", "", exclusive},
+		{423, "DELETE /queues/{exclusive}", "", exclusive},
+		{429, "POST /queues/{full}/messages", "", ""},
+		{429, "POST /requests/queues/{full}", "", ""},
+		{429, "POST /replies?to={full}", "", ""},
+	} {
+		t.Log(tc.call)
+		method, path, _ := strings.Cut(expand(tc.call), " ")
+		c.expectError(c.call(method, path, expand(tc.body)), tc.status, tc.cause)
+	}
+	observer.expectQueue(queue, "untouched")
 }

@@ -1,6 +1,7 @@
 package conformance
 
 import (
+	"fmt"
 	"testing"
 )
 
@@ -117,4 +118,100 @@ func TestSTOMPPrefetchCountLimitsUnacknowledgedMessages(t *testing.T) {
 	c.settle("ACK", held[1])
 	c.expect("3")
 	observer.expectQueue(queue, "4")
+}
+
+func TestSTOMPEarlierVersionsAcknowledgeByMessageID(t *testing.T) {
+	b := sharedBroker(t)
+	observer := b.amqp()
+	for _, version := range []string{"1.0", "1.1"} {
+		c, queue := b.stomp("accept-version", version), observer.queue(numbered(3)...)
+		id := c.subscribe("/queue/"+queue, "ack", "client")
+		headers := []string{"message-id", c.expect(numbered(3)...)[1].headers["message-id"]}
+		if version == "1.1" {
+			headers = append(headers, "subscription", id)
+		}
+		c.request("ACK", "", headers...)
+		c.disconnect()
+		observer.expectEventually(queue, "2")
+	}
+}
+
+// RabbitMQ's covers all of the connection's subscriptions.
+func TestSTOMPCumulativeAckCoversOnlyItsSubscription(t *testing.T) {
+	warrenOnly(t)
+	b := sharedBroker(t)
+	c, observer := b.stomp(), b.amqp()
+	other, acknowledged := observer.queue("other"), observer.queue("0", "1")
+	c.subscribe("/queue/"+other, "ack", "client")
+	c.expect("other")
+	c.subscribe("/queue/"+acknowledged, "ack", "client")
+	c.settle("ACK", c.expect("0", "1")[1])
+	c.disconnect()
+	observer.expectEventually(other, "other")
+	observer.expectQueue(acknowledged)
+}
+
+func TestSTOMPNackWithoutRequeueDeadLetters(t *testing.T) {
+	b := sharedBroker(t)
+	observer := b.amqp()
+	for mode, letters := range map[string][]string{"client": {"0", "1"}, "client-individual": {"1"}} {
+		c := b.stomp()
+		queue, dead := observer.declareDying(nil)
+		observer.publish("", queue, numbered(3)...)
+		c.subscribe("/amq/queue/"+queue, "ack", mode)
+		c.settle("NACK", c.expect(numbered(3)...)[1], "requeue", "false")
+		observer.expectEventually(dead, letters...)
+	}
+}
+
+func TestSTOMPSecondAckIsAnError(t *testing.T) {
+	b := sharedBroker(t)
+	c := b.stomp()
+	c.subscribe("/queue/"+b.amqp().queue("m"), "ack", "client-individual")
+	message := c.next()
+	c.settle("ACK", message)
+	c.write(encodeSTOMP("ACK", "", "id", message.headers["ack"]))
+	c.expectError(c.read(), message.headers["ack"])
+}
+
+func TestSTOMPMessagesAreHeldAfterUnsubscribeUntilTheConnectionEnds(t *testing.T) {
+	t.Parallel()
+	for _, acknowledge := range []bool{false, true} {
+		t.Run(fmt.Sprint("ACK ", acknowledge), func(t *testing.T) {
+			warrenOnlyIf(t, acknowledge) // RabbitMQ refuses it
+			b := sharedBroker(t)
+			c, observer, remaining := b.stomp(), b.amqp(), []string{"0", "1"}
+			queue := observer.queue(remaining...)
+			id := c.subscribe("/queue/"+queue, "ack", "client-individual")
+			held := c.expect(remaining...)
+			c.request("UNSUBSCRIBE", "", "id", id)
+			observer.expectQueue(queue)
+			if acknowledge {
+				c.settle("ACK", held[1])
+				remaining = remaining[:1]
+			}
+			c.disconnect()
+			observer.expectEventually(queue, remaining...)
+		})
+	}
+}
+
+func TestSTOMPPrefetchCountBelongsToItsSubscription(t *testing.T) {
+	b := sharedBroker(t)
+	c, observer := b.stomp(), b.amqp()
+	limited, wide := observer.queue("held", "waiting"), observer.queue(numbered(3)...)
+	c.subscribe("/queue/"+limited, "ack", "client", "prefetch-count", "1")
+	c.expect("held")
+	c.subscribe("/queue/"+wide, "ack", "client", "prefetch-count", "3")
+	c.expect(numbered(3)...)
+	observer.expectQueue(limited, "waiting")
+}
+
+func TestSTOMPSubscriberLearnsThatItsQueueIsDeleted(t *testing.T) {
+	b := sharedBroker(t)
+	c, observer := b.stomp(), b.amqp()
+	queue := observer.queue()
+	c.subscribe("/queue/" + queue)
+	check(t, errorOf(observer.QueueDelete(queue, false, false, false)))
+	c.expectError(c.read(), queue)
 }

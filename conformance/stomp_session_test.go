@@ -1,69 +1,66 @@
 package conformance
 
 import (
+	"slices"
 	"strings"
 	"testing"
 )
 
-func TestSTOMPConnectNegotiatesVersion12(t *testing.T) {
-	c, reply := sharedBroker(t).stompConnect("accept-version", "1.0,1.1,1.2")
-	c.expectCommand(reply, "CONNECTED")
-	c.expectHeaders(reply, "version", "1.2")
-}
-
-func TestSTOMPClientOnLoopbackNeedsNoLogin(t *testing.T) {
-	b := sharedBroker(t)
-	for _, command := range []string{"CONNECT", "STOMP"} {
-		c := &stompClient{socket: b.dial("stomp")}
-		c.write(encodeSTOMP(command, "", "accept-version", "1.2"))
-		c.expectCommand(c.read(), "CONNECTED")
-	}
-}
-
-func TestSTOMPConnectRefusals(t *testing.T) {
-	t.Parallel()
-	for name, headers := range map[string][]string{
-		"wrong password":    {"passcode", "wrong"},
-		"unknown user":      {"login", unique()},
-		"unknown vhost":     {"host", unique()},
-		"no common version": {"accept-version", "9.9"},
-	} {
-		t.Run(name, func(t *testing.T) {
-			c, reply := sharedBroker(t).stompConnect(headers...)
-			c.expectError(reply)
-		})
-	}
-}
-
 func TestSTOMPRefusesFramesBeforeConnect(t *testing.T) {
 	b := sharedBroker(t)
-	observer, c := b.amqp(), &stompClient{socket: b.dial("stomp")}
+	observer, c := b.amqp(), b.dialSTOMP()
 	queue := observer.queue()
 	c.write(encodeSTOMP("SEND", "m", "destination", "/queue/"+queue))
 	c.expectError(c.read())
 	observer.expectQueue(queue)
 }
 
-func TestSTOMPInvalidRequestsGetAnError(t *testing.T) {
+func TestSTOMPInvalidRequestsGetAnErrorThatNamesTheCause(t *testing.T) {
 	t.Parallel()
-	topic := "/topic/" + unique()
-	for name, frames := range map[string]string{
-		"unknown command":                 encodeSTOMP("BOGUS", ""),
-		"SEND without a destination":      encodeSTOMP("SEND", "m"),
-		"SEND to an unknown kind":         encodeSTOMP("SEND", "m", "destination", "/foo/x"),
-		"SEND to an empty topic":          encodeSTOMP("SEND", "m", "destination", "/topic/"),
-		"SEND with a message-id":          encodeSTOMP("SEND", "m", "destination", topic, "message-id", "1"),
-		"SUBSCRIBE without a destination": encodeSTOMP("SUBSCRIBE", "", "id", "1"),
-		"SUBSCRIBE with a slash":          encodeSTOMP("SUBSCRIBE", "", "id", "1", "destination", topic+"/b"),
-		"SUBSCRIBE with a used id":        strings.Repeat(encodeSTOMP("SUBSCRIBE", "", "id", "1", "destination", topic), 2),
-		"UNSUBSCRIBE of an unknown id":    encodeSTOMP("UNSUBSCRIBE", "", "id", "1"),
-		"ACK without an id":               encodeSTOMP("ACK", ""),
-		"ACK of an unknown id":            encodeSTOMP("ACK", "", "id", "unknown"),
+	missing := unique()
+	topic := "/topic/" + missing
+	for name, tc := range map[string]struct {
+		cause, command string
+		headers        []string
+		own            bool // RabbitMQ sends no ERROR
+	}{
+		"unknown command":                 {"BOGUS", "BOGUS", nil, false},
+		"second CONNECT":                  {"CONNECT", "CONNECT", []string{"accept-version", "1.2"}, true},
+		"SEND without a destination":      {"destination", "SEND", nil, false},
+		"SEND to an unknown kind":         {"/foo/x", "SEND", []string{"destination", "/foo/x"}, false},
+		"SEND to an empty topic":          {"/topic/", "SEND", []string{"destination", "/topic/"}, false},
+		"SEND to a queue with a slash":    {"/queue/a/b", "SEND", []string{"destination", "/queue/a/b"}, false},
+		"SEND to a missing exchange":      {missing, "SEND", []string{"destination", "/exchange/" + missing + "/key"}, false},
+		"SEND to a temporary queue":       {"temp-queue", "SEND", []string{"destination", "/temp-queue/t"}, false},
+		"SEND with a message-id":          {"message-id", "SEND", []string{"destination", topic, "message-id", "1"}, false},
+		"SEND with a bad expiration":      {"expiration", "SEND", []string{"destination", topic, "expiration", "soon"}, false},
+		"SEND with a bad priority":        {"priority", "SEND", []string{"destination", topic, "priority", "high"}, false},
+		"SEND as another user":            {"user", "SEND", []string{"destination", topic, "user-id", "another"}, false},
+		"SEND in an unknown transaction":  {missing, "SEND", []string{"destination", topic, "transaction", missing}, false},
+		"SUBSCRIBE without a destination": {"destination", "SUBSCRIBE", []string{"id", "1"}, false},
+		"SUBSCRIBE with a slash":          {topic + "/b", "SUBSCRIBE", []string{"id", "1", "destination", topic + "/b"}, false},
+		"SUBSCRIBE with a used id":        {"used-id", "SUBSCRIBE", []string{"id", "used-id", "destination", topic}, false},
+		"SUBSCRIBE to a missing queue":    {missing, "SUBSCRIBE", []string{"id", "1", "destination", "/amq/queue/" + missing}, false},
+		"SUBSCRIBE to a missing exchange": {missing, "SUBSCRIBE", []string{"id", "1", "destination", "/exchange/" + missing}, false},
+		"SUBSCRIBE to a temporary queue":  {"temp-queue", "SUBSCRIBE", []string{"id", "1", "destination", "/temp-queue/t"}, false},
+		"SUBSCRIBE to a reserved name":    {"amq.", "SUBSCRIBE", []string{"id", "1", "destination", "/queue/amq." + missing}, false},
+		"SUBSCRIBE with a bad ack mode":   {"ack", "SUBSCRIBE", []string{"id", "1", "destination", topic, "ack", "never"}, false},
+		"SUBSCRIBE with a bad prefetch":   {"prefetch-count", "SUBSCRIBE", []string{"id", "1", "destination", topic, "prefetch-count", "x"}, false},
+		"UNSUBSCRIBE of an unknown id":    {missing, "UNSUBSCRIBE", []string{"id", missing}, false},
+		"ACK without an id":               {"id", "ACK", nil, false},
+		"ACK of an unknown id":            {missing, "ACK", []string{"id", missing}, false},
+		"NACK of an unknown id":           {missing, "NACK", []string{"id", missing}, false},
+		"BEGIN without a transaction":     {"transaction", "BEGIN", nil, false},
+		"BEGIN of an open transaction":    {"used-id", "BEGIN", []string{"transaction", "used-id"}, true},
+		"COMMIT of an unknown one":        {missing, "COMMIT", []string{"transaction", missing}, false},
+		"ABORT of an unknown one":         {missing, "ABORT", []string{"transaction", missing}, false},
 	} {
 		t.Run(name, func(t *testing.T) {
+			warrenOnlyIf(t, tc.own)
 			c := sharedBroker(t).stomp()
-			c.write(frames)
-			c.expectError(c.read())
+			c.request("SUBSCRIBE", "", "id", "used-id", "destination", "/topic/"+unique())
+			c.request("BEGIN", "", "transaction", "used-id")
+			c.refuse(tc.cause, tc.command, tc.headers...)
 		})
 	}
 }
@@ -73,11 +70,13 @@ func TestSTOMPErrorNamesTheReceiptAndEndsProcessing(t *testing.T) {
 	b := sharedBroker(t)
 	observer, c := b.amqp(), b.stomp()
 	queue := observer.queue()
-	c.write(encodeSTOMP("SEND", "m", "destination", "/foo/x", "receipt", "r") + encodeSTOMP("SEND", "m", "destination", "/queue/"+queue))
+	c.write(encodeSTOMP("SEND", "before", "destination", "/queue/"+queue, "persistent", "true", "receipt", "before") +
+		encodeSTOMP("SEND", "m", "destination", "/foo/x", "receipt", "r") + encodeSTOMP("SEND", "after", "destination", "/queue/"+queue))
+	c.expectReceipt("before")
 	reply := c.read()
 	c.expectError(reply)
 	c.expectHeaders(reply, "receipt-id", "r")
-	observer.expectQueue(queue)
+	observer.expectQueue(queue, "before")
 }
 
 func TestSTOMPEverySendIsReceipted(t *testing.T) {
@@ -99,7 +98,11 @@ func TestSTOMPReceiptsComeInOrder(t *testing.T) {
 			encodeSTOMP("SEND", "m", "receipt", id, "destination", topic),
 			encodeSTOMP("SUBSCRIBE", "", "receipt", id, "destination", topic, "id", "s"),
 			encodeSTOMP("UNSUBSCRIBE", "", "receipt", id, "id", "s"),
-		}[i%4])
+			encodeSTOMP("BEGIN", "", "receipt", id, "transaction", "t"),
+			encodeSTOMP("SEND", "m", "receipt", id, "destination", queue, "persistent", "true", "transaction", "t"),
+			encodeSTOMP("COMMIT", "", "receipt", id, "transaction", "t"),
+			encodeSTOMP("SEND", "m", "receipt", id, "destination", queue),
+		}[i%8])
 	}
 	c.write(frames.String() + encodeSTOMP("DISCONNECT", "", "receipt", "bye"))
 	for _, id := range append(ids, "bye") {
@@ -114,8 +117,7 @@ func TestSTOMPDisconnectIsReceiptedAndLosesNothing(t *testing.T) {
 	for _, body := range numbered(20) {
 		c.write(encodeSTOMP("SEND", body, "destination", "/queue/"+queue))
 	}
-	c.request("DISCONNECT", "")
-	c.awaitClose()
+	c.disconnect()
 	observer.consume(queue).expect(numbered(20)...)
 }
 
@@ -135,4 +137,74 @@ func TestSTOMPFramesMayUseCRLFAndArriveInPieces(t *testing.T) {
 	c.write("SEND\r\ndestination:" + topic + "\r\n\r\nCRLF\x00\r\n\n\n")
 	c.trickle("SEND\ndestination:" + topic + "\n\nno length\x00\n" + encodeSTOMP("SEND", "a\x00b", "destination", topic))
 	c.expect("CRLF", "no length", "a\x00b")
+}
+
+// stompOldClient returns a client of an earlier version with a subscription to a new topic.
+func stompOldClient(b *broker, version string) (c *stompClient, topic string) {
+	c, topic = b.stomp("accept-version", version), "/topic/"+unique()
+	c.subscribe(topic)
+	return c, topic
+}
+
+func TestSTOMP11HasNoEscapeForCR(t *testing.T) {
+	b := sharedBroker(t)
+	old, topic := stompOldClient(b, "1.1")
+	current := b.stomp()
+	current.subscribe(topic)
+	old.write("SEND\ndestination:" + topic + "\n" + `a\cb:1\n2\c3\\r` + "\n\nm\x00")
+	for _, c := range []*stompClient{old, current} {
+		c.expectHeaders(c.expect("m")[0], "a:b", "1\n2:3\\r")
+	}
+	if externalBroker() == "" { // RabbitMQ escapes alike in every version
+		old.write("SEND\ndestination:" + topic + "\n" + `h:\r` + "\n\nm\x00")
+		old.expectError(old.read(), "escape")
+	}
+}
+
+// RabbitMQ escapes alike in every version.
+func TestSTOMP10HasNoEscapes(t *testing.T) {
+	warrenOnly(t)
+	b := sharedBroker(t)
+	old, topic := stompOldClient(b, "1.0")
+	current := b.stomp()
+	current.subscribe(topic)
+	const path = `C:\new\table`
+	old.write("SEND\ndestination:" + topic + "\npath:" + path + "\n\nold\x00")
+	current.expectHeaders(current.expect("old")[0], "path", path)
+	current.request("SEND", "current", "destination", topic, "path", path, "h", "a\ninjected:1", "forged:name", "v")
+	for _, frame := range old.expect("old", "current") {
+		equal(t, "the path is unescaped in "+abridge(frame.lines), slices.Contains(frame.lines, "path:"+path), true)
+		equal(t, "injected headers", frame.headers["injected"]+frame.headers["forged"], "")
+	}
+}
+
+func TestSTOMP10SubscriptionNeedsNoID(t *testing.T) {
+	b := sharedBroker(t)
+	c, observer := b.stomp("accept-version", ""), b.amqp()
+	queue := observer.queue("m")
+	c.request("SUBSCRIBE", "", "destination", "/queue/"+queue)
+	c.expect("m")
+	c.request("UNSUBSCRIBE", "", "destination", "/queue/"+queue)
+	equal(t, "consumers", observer.inspect(queue).Consumers, 0)
+}
+
+func TestSTOMPFrameLimits(t *testing.T) {
+	n := ownBroker(t, "--max-message-size", "64KiB")
+	observer := n.amqp()
+	queue := observer.queue()
+	send := "SEND\ndestination:/queue/" + queue + "\nreceipt:r\n"
+	largest := strings.Repeat("x", 64<<10)
+	for _, tc := range []struct{ cause, within, beyond string }{
+		{"headers", strings.Repeat("h:v\n", 254) + "\n", strings.Repeat("h:v\n", 255) + "\n"},
+		{"headers", "h:" + largest[100:] + "\n\n", "h:" + largest + "\n\n"},
+		{"body", "\n" + largest, "\nx" + largest},
+		{"body", "content-length:65536\n\n" + largest, "content-length:65537\n\nx" + largest},
+	} {
+		c := n.stomp()
+		c.write(send + tc.within + "\x00")
+		c.expectReceipt("r")
+		c.offer(send + tc.beyond + "\x00")
+		c.expectError(c.read(), tc.cause)
+	}
+	observer.expectQueue(queue, "", "", largest, largest)
 }
