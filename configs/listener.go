@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"iter"
 	"net"
 	"net/netip"
 	"regexp"
@@ -60,6 +61,37 @@ func parseListener(text string) (Listener, error) {
 		return Listener{}, errors.New("want an IP address or host name before the port")
 	}
 	return Listener{Host: host, Port: int(port)}, nil
+}
+
+// VHostListeners is a list whose items are a listener, "=" and a vhost.
+type VHostListeners Names
+
+// All yields each listener with its vhost.
+func (list VHostListeners) All() iter.Seq2[Listener, string] {
+	return func(yield func(Listener, string) bool) {
+		for _, item := range Names(list).All() {
+			if l, vhost, _ := cutVHostListener(item); !yield(l, vhost) { // it was checked when it was set
+				return
+			}
+		}
+	}
+}
+
+func cutVHostListener(item string) (l Listener, vhost string, err error) {
+	address, name, _ := strings.Cut(item, "=")
+	if vhost, err = parseName(name); err != nil {
+		return l, "", errors.New("want port=vhost or host:port=vhost")
+	}
+	l, err = parseListener(strings.TrimSpace(address))
+	return l, vhost, err
+}
+
+func parseVHostListeners(text string) (VHostListeners, error) {
+	list, err := parseList(text, func(item string) (string, error) {
+		l, vhost, err := cutVHostListener(item)
+		return l.String() + "=" + vhost, err
+	})
+	return VHostListeners(list), err
 }
 
 func parseBind(text string) (string, error) {

@@ -58,6 +58,8 @@ var unusual = Settings{
 	DataDir: `C:\Jo's "données"`, Bind: "::", VHosts: "staging,é t", LogLevel: slog.LevelWarn, LogFormat: LogJSON,
 	MaxMessageSize: 1_000_001, QueueMemory: 1536 * MiB, DiskFreeLimit: GiB,
 	AMQP: Listener{Host: "::1", Port: 1}, MQTT: Listener{Off: true}, STOMP: Listener{}, HTTP: Listener{Host: "localhost", Port: 65535},
+	WebMQTT: Listener{Port: 2}, WebSTOMP: Listener{Off: true}, MQTTVHost: "plant", WebMQTTVHost: "lab", MQTTMaxKeepAlive: 60,
+	MQTTVHostListeners: "1884=a=b,[::1]:0=é", CORSOrigins: "https://app.example.com,http://[::1]:3000",
 }
 
 func TestExampleSetsEverySettingToItsDefault(t *testing.T) {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log/slog"
 	"math"
+	"strconv"
 	"strings"
 	"unicode"
 )
@@ -22,7 +23,13 @@ type Settings struct {
 	QueueMemory    Size // broker-wide, for message bodies; beyond it queues page to disk
 	DiskFreeLimit  Size // below it publishers are blocked
 
-	AMQP, MQTT, STOMP, HTTP Listener
+	AMQP, MQTT, STOMP, HTTP, WebMQTT, WebSTOMP Listener
+
+	// MQTTVHost and WebMQTTVHost are for MQTT clients whose user name picks none.
+	MQTTVHost, WebMQTTVHost string
+	MQTTVHostListeners      VHostListeners
+	MQTTMaxKeepAlive        uint16 // seconds; 0 is no limit
+	CORSOrigins             Names
 }
 
 // The values of Settings.LogFormat.
@@ -44,6 +51,10 @@ func Default() Settings {
 		MQTT:           Listener{Port: 1883},
 		STOMP:          Listener{Port: 61613},
 		HTTP:           Listener{Port: 15672},
+		WebMQTT:        Listener{Port: 15675},
+		WebSTOMP:       Listener{Port: 15674},
+		MQTTVHost:      "/",
+		WebMQTTVHost:   "/",
 	}
 }
 
@@ -61,8 +72,15 @@ func (s *Settings) table() []setting {
 		declare("disk_free_limit", &s.DiskFreeLimit, sizeBetween(0, math.MaxInt64), "`size` of the free disk space below which publishers are blocked"),
 		declare("amqp.listen", &s.AMQP, parseListener, "AMQP `port`, host:port or off"),
 		declare("mqtt.listen", &s.MQTT, parseListener, "MQTT `port`, host:port or off"),
+		declare("mqtt.vhost", &s.MQTTVHost, parseName, "`vhost` of MQTT clients whose user name picks none"),
+		declare("mqtt.vhost_listeners", &s.MQTTVHostListeners, parseVHostListeners, "more MQTT `listeners`, each for a vhost, as in 1884=plant,1885=lab"),
+		declare("mqtt.max_keep_alive", &s.MQTTMaxKeepAlive, parseKeepAlive, "longest keep-alive of an MQTT 5 client, in `seconds`, or 0 for any"),
 		declare("stomp.listen", &s.STOMP, parseListener, "STOMP `port`, host:port or off"),
 		declare("http.listen", &s.HTTP, parseListener, "HTTP `port`, host:port or off"),
+		declare("http.cors_origins", &s.CORSOrigins, parseOrigins, "`origins` of web pages that may call the HTTP API, with commas between them, or *"),
+		declare("web_mqtt.listen", &s.WebMQTT, parseListener, "`port`, host:port or off for MQTT over WebSocket"),
+		declare("web_mqtt.vhost", &s.WebMQTTVHost, parseName, "`vhost` of that listener's clients whose user name picks none"),
+		declare("web_stomp.listen", &s.WebSTOMP, parseListener, "`port`, host:port or off for STOMP over WebSocket"),
 	}
 }
 
@@ -111,6 +129,14 @@ func parseDirectory(text string) (string, error) {
 		return "", errors.New("holds a control character (in TOML, put a path with backslashes in single quotes)")
 	}
 	return text, nil
+}
+
+func parseKeepAlive(text string) (uint16, error) {
+	seconds, err := strconv.ParseUint(text, 10, 16)
+	if err != nil {
+		return 0, errors.New("want a number of seconds from 0 to 65535")
+	}
+	return uint16(seconds), nil
 }
 
 func parseLogLevel(text string) (level slog.Level, err error) {

@@ -80,10 +80,7 @@ func parseAddresses(spec string) (map[string]string, error) {
 		return nil, err
 	}
 	addresses := map[string]string{}
-	for _, protocol := range []string{"amqp", "mqtt", "stomp"} {
-		if !ports.Has(protocol) {
-			return nil, fmt.Errorf("no port for %s in %q", protocol, spec)
-		}
+	for protocol := range ports {
 		addresses[protocol] = net.JoinHostPort(host, ports.Get(protocol))
 	}
 	return addresses, nil

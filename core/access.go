@@ -14,6 +14,8 @@ const (
 // Login is what a client shows to get in.
 type Login struct {
 	User, Password string
+	// Token, unless it is empty, is what IssueToken returned, and stands for both.
+	Token string
 	// Anonymous says that the client sent no credentials, in a protocol that
 	// allows that. It is then taken for guest.
 	Anonymous bool
@@ -49,12 +51,19 @@ func (b *Broker) Authenticate(login Login) (*User, error) {
 	if login.Anonymous {
 		login.User, login.Password = guestName, guestName
 	}
+	if login.Token != "" {
+		login.User = tokenUser(login.Token)
+	}
 	b.mu.RLock()
 	user := b.users[login.User]
 	b.mu.RUnlock()
 	switch {
 	case user != nil && user.loopbackOnly && !login.Loopback:
 		return nil, refuse(Forbidden, "user '%s' can only connect via localhost", login.User)
+	case login.Token != "":
+		if user == nil || !b.honours(user, login.Token) {
+			return nil, refuse(Forbidden, "the token is invalid or has expired")
+		}
 	case user == nil || subtle.ConstantTimeCompare(hashPassword(user.passwordHash, login.Password), user.passwordHash) == 0:
 		return nil, refuse(Forbidden, "invalid credentials for user '%s'", login.User)
 	}

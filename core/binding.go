@@ -51,6 +51,8 @@ type binding struct {
 	bindingID
 	source                  *exchange
 	inDestination, inRouter int
+	// These are a Subscription's: that it is at QoS 0, and its NoLocal.
+	lossy, noLocal bool
 }
 
 func placeInDestination(b *binding) *int { return &b.inDestination }
@@ -63,28 +65,30 @@ func (spec *BindingSpec) id(to destination) bindingID {
 }
 
 // Bind adds a binding to a queue, unless it exists.
-func (c *Client) Bind(queue string, spec BindingSpec) error { return c.Rebind(queue, nil, &spec) }
+func (c *Client) Bind(queue string, spec BindingSpec) error {
+	return c.alter(func(ch *change) error { return ch.bindTo(c.toQueue(queue), &spec) })
+}
 
 // Unbind removes a binding. A missing binding, queue or exchange is no error.
-func (c *Client) Unbind(queue string, spec BindingSpec) error { return c.Rebind(queue, &spec, nil) }
-
-// Rebind replaces one binding with another, with no moment between at which a
-// message or a crash could find neither. Either may be nil.
-func (c *Client) Rebind(queue string, old, replacement *BindingSpec) error {
-	return c.rebind(func(v *VHost) (destination, error) {
-		q, err := v.findQueue(c, queue)
-		return destination{queue: q}, err
-	}, old, replacement)
+func (c *Client) Unbind(queue string, spec BindingSpec) error {
+	return c.alter(func(ch *change) error { return ch.unbindFrom(c.toQueue(queue), &spec) })
 }
 
 // BindExchange is Bind with an exchange as the destination.
 func (c *Client) BindExchange(exchange string, spec BindingSpec) error {
-	return c.rebind(toExchange(exchange), nil, &spec)
+	return c.alter(func(ch *change) error { return ch.bindTo(toExchange(exchange), &spec) })
 }
 
 // UnbindExchange undoes BindExchange.
 func (c *Client) UnbindExchange(exchange string, spec BindingSpec) error {
-	return c.rebind(toExchange(exchange), &spec, nil)
+	return c.alter(func(ch *change) error { return ch.unbindFrom(toExchange(exchange), &spec) })
+}
+
+func (c *Client) toQueue(name string) func(*VHost) (destination, error) {
+	return func(v *VHost) (destination, error) {
+		q, err := v.findQueue(c, name)
+		return destination{queue: q}, err
+	}
 }
 
 func toExchange(name string) func(*VHost) (destination, error) {
@@ -94,34 +98,27 @@ func toExchange(name string) func(*VHost) (destination, error) {
 	}
 }
 
-func (c *Client) rebind(find func(*VHost) (destination, error), old, replacement *BindingSpec) error {
-	return c.alter(func(ch *change) error {
-		var added *binding
-		if replacement != nil {
-			source, to, err := ch.findEnds(replacement, find)
-			if err != nil {
-				return err
-			}
-			if added, err = ch.bind(source, replacement.id(to)); err != nil {
-				return err
-			}
-		}
-		if old == nil {
-			return nil
-		}
-		source, to, err := ch.findEnds(old, find)
-		if IsNotFound(err) {
-			ch.durable = true
-			return nil
-		} else if err != nil {
-			return err
-		}
-		ch.durable = ch.durable || to.stored()
-		if b := source.bindings[old.id(to)]; b != nil && b != added {
-			ch.unbind(b)
-		}
+func (ch *change) bindTo(find func(*VHost) (destination, error), spec *BindingSpec) error {
+	source, to, err := ch.findEnds(spec, find)
+	if err != nil {
+		return err
+	}
+	return ch.bind(source, spec.id(to))
+}
+
+func (ch *change) unbindFrom(find func(*VHost) (destination, error), spec *BindingSpec) error {
+	source, to, err := ch.findEnds(spec, find)
+	if IsNotFound(err) {
+		ch.durable = true
 		return nil
-	})
+	} else if err != nil {
+		return err
+	}
+	ch.durable = ch.durable || to.stored()
+	if b := source.bindings[spec.id(to)]; b != nil {
+		ch.unbind(b)
+	}
+	return nil
 }
 
 func (v *VHost) findEnds(spec *BindingSpec, find func(*VHost) (destination, error)) (source *exchange, to destination, err error) {
@@ -131,34 +128,30 @@ func (v *VHost) findEnds(spec *BindingSpec, find func(*VHost) (destination, erro
 	return source, to, err
 }
 
-// Bindings lists a queue's bindings.
-func (c *Client) Bindings(q *Queue) []BindingSpec {
-	c.vhost.mu.RLock()
-	defer c.vhost.mu.RUnlock()
-	specs := make([]BindingSpec, len(q.bindings))
-	for i, b := range q.bindings {
-		specs[i] = BindingSpec{b.source.Name, b.key, b.filter, message.Table(b.arguments)}
-	}
-	return specs
-}
-
-func (ch *change) bind(source *exchange, id bindingID) (b *binding, err error) {
-	if b = source.bindings[id]; b == nil {
+func (ch *change) bind(source *exchange, id bindingID) (err error) {
+	b := source.bindings[id]
+	if b == nil {
 		if b, err = source.attach(id); err != nil {
-			return nil, err
+			return err
 		}
 		if b.durable() {
 			ch.define(b.definition())
 		}
 	}
 	ch.durable = ch.durable || b.durable()
-	return b, nil
+	return nil
 }
 
 func (e *exchange) attach(id bindingID) (*binding, error) {
 	b := &binding{bindingID: id, source: e}
 	if err := e.router.add(b); err != nil {
 		return nil, err
+	}
+	if id.filter {
+		s := fields(id.arguments).subscription()
+		b.lossy, b.noLocal = s.QoS == 0 && id.arguments != "", s.NoLocal
+		e.vhost.filters++
+		e.vhost.filtersAdded++
 	}
 	e.bindings[id] = b
 	b.to.bindings().add(b, placeInDestination)
@@ -181,7 +174,9 @@ func (ch *change) unbind(b *binding) {
 
 func (ch *change) detach(b *binding) {
 	b.source.router.remove(b)
-	delete(b.source.bindings, b.bindingID)
+	if delete(b.source.bindings, b.bindingID); b.filter {
+		ch.filters--
+	}
 	b.to.bindings().remove(b, placeInDestination)
 	if b.durable() {
 		ch.undefine(b.definition())

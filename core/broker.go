@@ -1,6 +1,7 @@
 package core
 
 import (
+	"crypto/rand"
 	"log/slog"
 	"maps"
 	"runtime"
@@ -31,6 +32,8 @@ type Broker struct {
 	alarm      atomic.Pointer[Alarm]
 	stopping   atomic.Bool
 	lastSerial atomic.Uint64
+	// secret signs tokens.
+	secret []byte
 
 	// pumpTurns bounds how many queues read from disk in the background at once.
 	pumpTurns chan struct{}
@@ -60,6 +63,8 @@ func Open(store journal.Store, o Options) (*Broker, error) {
 		guest := newGuest()
 		b.users[guest.name] = guest
 		w.Define(guest.definition())
+		b.secret = []byte(rand.Text())
+		w.Define(b.secretDefinition())
 	}
 	// From here on a crash must not pass for a clean stop.
 	w.Define(cleanStopKey, nil)
@@ -105,6 +110,8 @@ func (b *Broker) Close() error {
 	}
 	for _, v := range b.vhosts {
 		v.wheel.timer.stop()
+		v.retained.timer.stop()
+		v.sessions.stopTimers()
 	}
 	sent := encodeCleanStop(queues)
 	w := b.journal.Begin()
@@ -127,9 +134,17 @@ func (b *Broker) AddVHost(name string) error {
 }
 
 func (b *Broker) addVHost(w *journal.Writer, name string) {
-	v := newVHost(b, name)
+	v := newVHost(b, name, b.newSerial())
 	b.vhosts[name], v.createdAt = v, w.Ticket()
 	w.Define(v.definition())
+	w.Define(b.lastSerialDefinition())
+}
+
+// VHosts returns the names of all vhosts.
+func (b *Broker) VHosts() []string {
+	b.mu.RLock()
+	defer b.mu.RUnlock()
+	return slices.Collect(maps.Keys(b.vhosts))
 }
 
 // Connect opens a client on a vhost. The caller must Close it.

@@ -65,7 +65,7 @@ func (v *VHost) bury(first *Queue) journal.Ticket {
 			if c.flushIfLarge() != nil {
 				return c.ticket // the journal has failed, and the store still has them
 			}
-			c.gather().bury(q, &dead[i])
+			c.gather().bury(q, &dead[i], 0)
 		}
 		if c.AwaitCredit() != nil {
 			break
@@ -74,7 +74,7 @@ func (v *VHost) bury(first *Queue) journal.Ticket {
 	return c.ticket
 }
 
-func (r *run) bury(q *Queue, dead *casualty) {
+func (r *run) bury(q *Queue, dead *casualty, delay int64) {
 	if q.forwards(dead.reason) {
 		m := dead.message
 		if m == nil {
@@ -83,7 +83,7 @@ func (r *run) bury(q *Queue, dead *casualty) {
 			}
 		}
 		if dead.reason == retrying {
-			r.parkForRetry(q, m, dead.returns)
+			r.parkForRetry(q, m, dead.returns, delay)
 		} else {
 			r.forwardDeadLetter(q, deadLetter(m, q, dead.reason, r.now), dead.reason)
 		}

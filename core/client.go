@@ -30,7 +30,7 @@ type Client struct {
 	owned  roster[Queue] // guarded by vhost.mu
 
 	run     *run
-	refused []uint64
+	refused []Refusal
 	// burials is the list of a client that is burying.
 	burials *[]*Queue
 

@@ -92,7 +92,7 @@ func TestConcurrentClientsLoseAndRepeatNothing(t *testing.T) {
 	r.expectNothingLeft()
 }
 
-func (i *inbox) await(ctx context.Context) []Delivery {
+func (i *collector) await(ctx context.Context) []Delivery {
 	select {
 	case d := <-i.deliveries:
 		return []Delivery{d}

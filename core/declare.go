@@ -21,6 +21,8 @@ type QueueSpec struct {
 	// AutoDelete deletes it when its last consumer goes.
 	AutoDelete bool
 	Arguments  message.Table
+
+	role role
 }
 
 // DeleteConditions keep DeleteQueue from deleting a queue that is in use.
@@ -168,6 +170,9 @@ func (ch *change) deleteQueue(q *Queue, conditions DeleteConditions) (messages i
 	}
 	delete(ch.queues, q.spec.Name)
 	ch.unbindAll(destination{queue: q})
+	if q.inbox != nil {
+		ch.closeInbox(q)
+	}
 	if q.owner != nil {
 		q.owner.owned.remove(q, placeInOwner)
 	}

@@ -2,7 +2,6 @@ package core
 
 import (
 	"crypto/sha256"
-	"math"
 
 	"github.com/warrenmq/warren/core/journal"
 	"github.com/warrenmq/warren/core/message"
@@ -51,8 +50,8 @@ type sighted struct {
 	at  int64
 }
 
-func newDedupeWindow(q *Queue) *dedupeWindow {
-	return &dedupeWindow{lane: q.id.lane(dedupeLane), rules: q.rules, latest: map[dedupeKey]sighting{}}
+func newDedupeWindow(lane journal.Lane, r *rules) *dedupeWindow {
+	return &dedupeWindow{lane: lane, rules: r, latest: map[dedupeKey]sighting{}}
 }
 
 // has does not take a message that will be stored for a duplicate of one that was
@@ -65,9 +64,10 @@ func (d *dedupeWindow) has(key dedupeKey, stored bool, now int64) bool {
 	return found && (last.stored || !stored)
 }
 
-func (d *dedupeWindow) add(key dedupeKey, stored bool, now int64, w *journal.Writer) {
+// add stores a key with whatever else the caller wants to find under it.
+func (d *dedupeWindow) add(key dedupeKey, with []byte, stored bool, now int64, w *journal.Writer) {
 	if stored {
-		m := message.New(&message.Envelope{Time: now}, key[:])
+		m := message.New(&message.Envelope{Time: now}, append(key[:], with...))
 		w.Place(w.Reserve(m, 1), journal.Placement{Message: m, Lane: d.lane, Seq: d.nextSeq})
 	}
 	d.remember(sighted{key, d.nextSeq, now}, stored)
@@ -99,14 +99,9 @@ func (d *dedupeWindow) eraseForgotten(w *journal.Writer) {
 }
 
 func (d *dedupeWindow) recover(store journal.Store) error {
-	for {
-		items, err := store.Read(d.lane, d.nextSeq, math.MaxUint64, maxReadAhead)
-		if len(items) == 0 {
-			d.nextSeq = store.Backlog(d.lane).Next
-			return err
-		}
-		for _, item := range items {
-			d.remember(sighted{dedupeKey(item.Message.Body()), item.Seq, item.Message.Time()}, true)
-		}
-	}
+	err := readLane(store, d.lane, func(item journal.Item) {
+		d.remember(sighted{dedupeKey(item.Message.Body()), item.Seq, item.Message.Time()}, true)
+	})
+	d.nextSeq = store.Backlog(d.lane).Next
+	return err
 }

@@ -20,6 +20,11 @@ const (
 	kindBucket     = 'w'
 	kindReturns    = 'r'
 	kindStop       = 's'
+	kindSecret     = 'k'
+	kindSession    = 'e'
+	kindMember     = 'm'
+	kindReplay     = 'p'
+	kindNote       = 'n'
 )
 
 // fields is a table that is quick to read back.
@@ -48,7 +53,11 @@ func (f fields) user() *User {
 }
 
 func (v *VHost) definition() (key string, value []byte) {
-	return string(keyOf(kindVHost).AppendString("vhost", v.name)), message.Table{}
+	return string(keyOf(kindVHost).AppendString("vhost", v.name)), message.Table{}.AppendInt("serial", int64(v.retained.id))
+}
+
+func (b *Broker) secretDefinition() (key string, value []byte) {
+	return string(keyOf(kindSecret)), message.Table{}.AppendString("secret", string(b.secret))
 }
 
 func (e *exchange) definition() (key string, value []byte) {
@@ -67,11 +76,14 @@ func (f fields) exchangeSpec() ExchangeSpec {
 func (q *Queue) definition() (key string, value []byte) {
 	return string(keyOf(kindQueue).AppendInt("serial", int64(q.id))),
 		message.Table{}.AppendString("vhost", q.vhost.name).AppendString("name", q.spec.Name).
-			AppendBool("auto-delete", q.spec.AutoDelete).AppendTable("arguments", q.spec.Arguments)
+			AppendBool("auto-delete", q.spec.AutoDelete).AppendTable("arguments", q.spec.Arguments).AppendInt("role", int64(q.spec.role))
 }
 
 func (f fields) queueSpec() QueueSpec {
-	return QueueSpec{Name: f.text("name"), Durable: true, AutoDelete: f.flag("auto-delete"), Arguments: f.table("arguments")}
+	return QueueSpec{
+		Name: f.text("name"), Durable: true, AutoDelete: f.flag("auto-delete"), Arguments: f.table("arguments"),
+		role: role(f.number("role")),
+	}
 }
 
 func (b *binding) definition() (key string, value []byte) {

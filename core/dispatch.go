@@ -74,6 +74,9 @@ func (q *Queue) advance(now int64) (starved *lane) {
 			starved = q.expire(now)
 		}
 	}
+	if q.inbox != nil && len(q.willing) > 0 && q.beginReplay() {
+		q.vhost.broker.inBackground(q.replayInTurn)
+	}
 	return starved
 }
 
@@ -109,7 +112,7 @@ func (q *Queue) serve(c *Consumer, turn int, now int64) (full bool, starved *lan
 			return false, l
 		}
 		// A message with no time to live may still go to a consumer that is waiting.
-		if q.mayExpire && q.deadlineOf(e.message) < now {
+		if q.mayExpire && q.deadlineOfNext(l, e) < now {
 			q.kill(l, e, Expired)
 			continue
 		}

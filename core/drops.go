@@ -22,6 +22,8 @@ const (
 	// Unsent messages were transient, and on their way to a consumer that does not
 	// acknowledge when its connection failed.
 	Unsent
+	// Stalled messages were for a subscriber at QoS 0 that had fallen too far behind.
+	Stalled
 	dropReasons
 	// retrying is no drop: the message leaves its queue only for a while.
 	retrying
@@ -29,7 +31,9 @@ const (
 
 // String returns the reason as x-death names it.
 func (d Drop) String() string {
-	return [dropReasons]string{"unroutable", "rejected", "expired", "maxlen", "delivery_limit", "duplicate", "inexpressible", "unsent"}[d]
+	return [dropReasons]string{
+		"unroutable", "rejected", "expired", "maxlen", "delivery_limit", "duplicate", "inexpressible", "unsent", "stalled",
+	}[d]
 }
 
 // CountDrop records that n messages were let go.

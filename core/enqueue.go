@@ -12,17 +12,20 @@ func (r *run) enqueue(t *target, w *journal.Writer) {
 	if q.deleted {
 		return
 	}
-	if len(q.lanes) == 1 {
+	if len(q.lanes) == 1 || q.inbox != nil {
 		q.lanes[0].tail.Reserve(len(t.messages))
 	}
 	expiring := r.expiring || q.rules.messageTTL != none
 	selective := q.seen != nil || q.rules.refusing
-	for _, i := range t.messages {
-		p := &r.messages[i]
+	for _, share := range t.messages {
+		p := &r.messages[share.index]
 		var slot journal.Slot
 		if q.stored && p.stores > 0 {
 			slot = p.nextSlot
 			p.nextSlot++
+		}
+		if q.inbox != nil && !share.tailored && (share.lossy || !p.message.Persistent()) && !q.admitLossy(p.message) {
+			continue
 		}
 		// What must happen exactly once is not delivered before it is safe.
 		exactlyOnce := r.atomic
@@ -34,7 +37,10 @@ func (r *run) enqueue(t *target, w *journal.Writer) {
 			exactlyOnce = exactlyOnce || keyed
 		}
 		index := q.laneFor(p.message)
-		if exactlyOnce && slot != 0 {
+		if share.tailored {
+			index = tailoredLane
+		}
+		if exactlyOnce && slot != 0 || w != nil && p.message.ExactlyOnce() {
 			q.lanes[index].closeGate(q.journal(), w.Ticket())
 			t.gated = true
 		}
@@ -57,7 +63,7 @@ func (r *run) screen(q *Queue, p *published, w *journal.Writer, stored bool) (ad
 		}
 	}
 	if q.rules.refusing && !p.forced && !q.makeRoom(p.message, r.now) {
-		p.refused = true
+		p.refusedBy = q
 		if q.rules.deadLettersRefused {
 			q.condemn(record{entry: entry{message: p.message}}, Overflowed)
 		} else {
@@ -66,7 +72,7 @@ func (r *run) screen(q *Queue, p *published, w *journal.Writer, stored bool) (ad
 		return false, keyed
 	}
 	if keyed {
-		q.seen.add(key, stored, r.now, w)
+		q.seen.add(key, nil, stored, r.now, w)
 	}
 	return true, keyed
 }

@@ -20,6 +20,8 @@ const (
 	Conflict
 	// Full is a queue that takes no more messages.
 	Full
+	// Reused is an idempotency key that another request has had.
+	Reused
 	// Unavailable is a failure of the broker's own.
 	Unavailable
 )

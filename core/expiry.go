@@ -17,7 +17,7 @@ func expirationOf(m *message.Message) (ttl int64, err error) {
 	switch {
 	case ttl < 0:
 		return none, refuse(Conflict, "invalid expiration '%s': {value_negative,%s}", text, text)
-	case ttl > maxTTL:
+	case ttl > MaxTTL:
 		return none, refuse(Conflict, "invalid expiration '%s': {value_too_large,%s}", text, text)
 	case err != nil:
 		return none, refuse(Conflict, "invalid expiration '%s': no_integer", text)
@@ -25,10 +25,21 @@ func expirationOf(m *message.Message) (ttl int64, err error) {
 	return ttl, nil
 }
 
+// deadlineOfNext is deadlineOf for what l.peek returned. A session must finish a
+// delivery that it has begun [MQTT-4.4.0-1], and one of exactly once that it may have.
+func (q *Queue) deadlineOfNext(l *lane, e *entry) int64 {
+	if m := e.message; q.spec.role == roleInbox && e.seq < l.sentBelow && (m.ExactlyOnce() || m.Persistent() && len(l.requeued) > 0) {
+		return never
+	}
+	return q.deadlineOf(e.message)
+}
+
 // deadlineOf returns when a message in this queue expires.
-func (q *Queue) deadlineOf(m *message.Message) int64 {
-	own, _ := expirationOf(m)                                  // it was checked when it was published
-	ttl := int64(min(uint64(own), uint64(q.rules.messageTTL))) // unsigned, none is the greatest
+func (q *Queue) deadlineOf(m *message.Message) int64 { return deadline(m, q.rules.messageTTL) }
+
+func deadline(m *message.Message, longest int64) int64 {
+	own, _ := expirationOf(m)                       // it was checked when it was published
+	ttl := int64(min(uint64(own), uint64(longest))) // unsigned, none is the greatest
 	switch ttl {
 	case none:
 		return never
@@ -55,7 +66,7 @@ func (q *Queue) expire(now int64) (starved *lane) {
 				starved = l
 				break
 			}
-			if l.deadline = q.deadlineOf(e.message); l.deadline <= now {
+			if l.deadline = q.deadlineOfNext(l, e); l.deadline <= now {
 				q.kill(l, e, Expired)
 			}
 		}

@@ -317,19 +317,19 @@ func numberOf(d Delivery) int {
 	return n
 }
 
-// inbox is a sink that holds all that it is offered.
-type inbox struct {
+// collector is a sink that holds all that it is offered.
+type collector struct {
 	deliveries chan Delivery
 	cause      error
 }
 
-func (*inbox) Begin(*Consumer) bool      { return true }
-func (i *inbox) Offer(d Delivery) Answer { i.deliveries <- d; return Held }
-func (*inbox) End()                      {}
-func (i *inbox) Cancelled(cause error)   { i.cause = cause }
+func (*collector) Begin(*Consumer) bool      { return true }
+func (i *collector) Offer(d Delivery) Answer { i.deliveries <- d; return Held }
+func (*collector) End()                      {}
+func (i *collector) Cancelled(cause error)   { i.cause = cause }
 
-func (r *rig) consume(q *Queue, prefetch int) (*Consumer, *inbox) {
-	sink := &inbox{deliveries: make(chan Delivery, 4096)}
+func (r *rig) consume(q *Queue, prefetch int) (*Consumer, *collector) {
+	sink := &collector{deliveries: make(chan Delivery, 4096)}
 	consumer, err := r.Consume(q, ConsumeOptions{Prefetch: prefetch}, sink)
 	r.must(err)
 	consumer.Resume()

@@ -79,7 +79,7 @@ func TestARejectionIsInTheBatchOfItsTransaction(t *testing.T) {
 }
 
 type pausing struct {
-	inbox
+	collector
 	pause func()
 }
 

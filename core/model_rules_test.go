@@ -242,7 +242,11 @@ func (m *ruledModel) publishSome(q *ruledQueue) {
 			want = append(want, uint64(e.number))
 		}
 	}
-	if got := m.Refused(); !slices.Equal(got, want) {
+	var got []uint64
+	for _, refusal := range m.Refused() {
+		got = append(got, refusal.Ref)
+	}
+	if !slices.Equal(got, want) {
 		m.t.Fatalf("%v refused %v, want %v", q, got, want)
 	}
 }

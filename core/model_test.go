@@ -19,7 +19,7 @@ type modelQueue struct {
 	*Queue
 	messages []*modelMessage
 	consumer *Consumer
-	sink     *inbox
+	sink     *collector
 }
 
 type modelMessage struct {

@@ -63,10 +63,13 @@ func (r *run) parkDelayed(e *exchange, m *message.Message) {
 	r.park(parcel{kind: parcelDelayed, name: e.Name, owner: e.id}, released, e.Durable, after(r.now, delay))
 }
 
-func (r *run) parkForRetry(q *Queue, m *message.Message, returns uint32) {
+func (r *run) parkForRetry(q *Queue, m *message.Message, returns uint32, delay int64) {
+	if delay == 0 {
+		delay = q.rules.retryDelay(returns)
+	}
 	e := m.Envelope()
 	e.Retried, e.Properties = true, e.Properties.With(message.Headers, withDeliveryCount(e.Properties.Headers(), returns))
-	r.park(parcel{parcelRetry, q.spec.Name, q.id}, message.New(&e, m.Body()), q.stored, after(r.now, q.rules.retryDelay(returns)))
+	r.park(parcel{parcelRetry, q.spec.Name, q.id}, message.New(&e, m.Body()), q.stored, after(r.now, delay))
 }
 
 // unpark carries out a parcel that is due. One whose exchange or queue has been
@@ -95,7 +98,7 @@ func (r *run) unpark(v *VHost, wrapped *message.Message) {
 		r.forwardDeadLetter(q, m, Unroutable)
 	default:
 		r.beginRoute()
-		r.match(q)
+		r.match(q, false)
 		r.add(published{message: m})
 	}
 }

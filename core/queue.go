@@ -33,6 +33,7 @@ type Queue struct {
 	rules *rules
 	// stored says that the queue and its persistent messages survive a restart.
 	stored           bool
+	inbox            *inbox // nil unless it has a role
 	owner            *Client
 	warnedUnroutable atomic.Bool
 
@@ -75,15 +76,18 @@ func placeInOwner(q *Queue) *int { return &q.inOwner }
 func newQueue(v *VHost, id serial, spec QueueSpec, r *rules) *Queue {
 	q := &Queue{vhost: v, id: id, spec: spec, rules: r, stored: spec.Durable && !spec.Exclusive}
 	lanes := r.maxPriority + 1
-	if r.retries() {
+	if r.retries() || spec.role == roleInbox {
 		lanes++
+	}
+	if spec.role != roleNone {
+		q.inbox = new(inbox)
 	}
 	q.lanes = make([]lane, lanes)
 	for i := range q.lanes {
 		q.lanes[i].id = id.lane(i)
 	}
 	if r.deduplicates {
-		q.seen = newDedupeWindow(q)
+		q.seen = newDedupeWindow(id.lane(dedupeLane), r)
 	}
 	return q
 }
@@ -109,10 +113,10 @@ func (q *Queue) unlock() {
 
 // laneFor returns the index of the lane that a new message goes to.
 func (q *Queue) laneFor(m *message.Message) int {
-	if len(q.lanes) == 1 {
+	if len(q.lanes) == 1 || q.inbox != nil {
 		return 0
 	}
-	if m.Retried() {
+	if m.Retried() && q.rules.retries() {
 		return len(q.lanes) - 1
 	}
 	if priority, found := m.Properties().Get(message.Priority); found {
@@ -158,7 +162,7 @@ func (q *Queue) front() int {
 }
 
 func (q *Queue) deliverable(l *lane) bool {
-	return l.ready() > 0 && (len(l.gates) == 0 || !l.gated(q.journal()))
+	return l.ready() > 0 && (len(l.gates) == 0 || !l.gated(q.journal())) && (q.spec.role != roleInbox || !q.waitsForTailored(l))
 }
 
 // pop moves past what l.peek returned, which is no longer valid after it.

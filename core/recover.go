@@ -1,7 +1,9 @@
 package core
 
 import (
+	"errors"
 	"fmt"
+	"math"
 
 	"github.com/warrenmq/warren/core/journal"
 )
@@ -15,6 +17,7 @@ type recovery struct {
 	sentBelow map[journal.Lane]uint64
 	returns   map[journal.Lane]map[uint64]uint32
 	byID      map[serial]*Queue
+	notes     []journal.Definition
 }
 
 func (b *Broker) recover() error {
@@ -27,8 +30,9 @@ func (b *Broker) recover() error {
 		kind    byte
 		restore func(fields) error
 	}{
-		{kindLastSerial, r.serials}, {kindStop, r.cleanStop}, {kindUser, r.user}, {kindVHost, r.vhost},
+		{kindLastSerial, r.serials}, {kindStop, r.cleanStop}, {kindSecret, r.signingSecret}, {kindUser, r.user}, {kindVHost, r.vhost},
 		{kindExchange, r.exchange}, {kindQueue, r.queue}, {kindBucket, r.bucket}, {kindBinding, r.binding},
+		{kindSession, r.session}, {kindMember, r.membership}, {kindReplay, r.replay},
 	} {
 		for _, f := range r.stored[step.kind] {
 			if err := step.restore(f); err != nil {
@@ -36,19 +40,45 @@ func (b *Broker) recover() error {
 			}
 		}
 	}
+	for _, d := range r.notes {
+		inbox, name := readNoteKey(d.Key)
+		r.byID[inbox].inbox.setNote(name, d.Value)
+	}
 	return nil
 }
 
 func (r *recovery) take(d journal.Definition) {
-	if kind := d.Key[0]; kind != kindReturns {
+	switch kind := d.Key[0]; kind {
+	case kindNote:
+		r.notes = append(r.notes, d)
+	case kindReturns:
+		lane, seq, count := readReturns(d)
+		if r.returns[lane] == nil {
+			r.returns[lane] = map[uint64]uint32{}
+		}
+		r.returns[lane][seq] = count
+	default:
 		r.stored[kind] = append(r.stored[kind], append(fields(d.Key[1:]), d.Value...))
-		return
 	}
-	lane, seq, count := readReturns(d)
-	if r.returns[lane] == nil {
-		r.returns[lane] = map[uint64]uint32{}
+}
+
+// readLane visits all of a lane that holds only small records.
+func readLane(store journal.Store, lane journal.Lane, visit func(journal.Item)) error {
+	for from := uint64(0); ; {
+		items, err := store.Read(lane, from, math.MaxUint64, maxReadAhead)
+		if len(items) == 0 {
+			return err
+		}
+		for _, item := range items {
+			visit(item)
+			from = item.Seq + 1
+		}
 	}
-	r.returns[lane][seq] = count
+}
+
+func (r *recovery) signingSecret(f fields) error {
+	r.secret = f.table("secret")
+	return nil
 }
 
 func (r *recovery) serials(f fields) error {
@@ -68,9 +98,9 @@ func (r *recovery) user(f fields) error {
 }
 
 func (r *recovery) vhost(f fields) error {
-	v := newVHost(r.Broker, f.text("vhost"))
+	v := newVHost(r.Broker, f.text("vhost"), f.serial())
 	r.vhosts[v.name] = v
-	return nil
+	return errors.Join(v.retained.recover(r.store), v.requests.recover(r.store))
 }
 
 func (r *recovery) exchange(f fields) error {
@@ -146,6 +176,8 @@ func (r *recovery) binding(f fields) error {
 // resume starts the clocks that were running before the stop.
 func (b *Broker) resume() {
 	for _, v := range b.vhosts {
+		v.resumeSessions()
+		b.inBackground(v.retained.sweep)
 		b.inBackground(v.wheel.turn)
 	}
 	queues := b.queues()

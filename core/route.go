@@ -1,8 +1,11 @@
 package core
 
 import (
+	"strings"
+
 	"github.com/warrenmq/warren/core/message"
 	"github.com/warrenmq/warren/core/topic"
+	"github.com/warrenmq/warren/internal/alias"
 )
 
 // routing is a run's working memory for finding a message's queues.
@@ -18,6 +21,10 @@ type routing struct {
 	// for another with the same address.
 	routed    *message.Message
 	byContent bool
+	// current is the message that is being routed.
+	current *message.Message
+	// onTopics says that the route goes through the topic exchange.
+	onTopics bool
 
 	routes, matches int
 	// pending are the exchanges to go through. reached holds those after the first.
@@ -34,7 +41,7 @@ func (r *routing) resetRouting() {
 
 func (r *routing) beginRoute() {
 	r.route, r.storedTargets, r.delaying = r.route[:0], 0, emptied(r.delaying)
-	r.routed, r.byContent = nil, false
+	r.routed, r.current, r.byContent, r.onTopics = nil, nil, false, false
 	r.routes++
 	if len(r.reached) > 0 {
 		clear(r.reached)
@@ -89,7 +96,9 @@ func (r *run) publish(v *VHost, exchange []byte, p published, external bool) (qu
 			r.routed = m
 		}
 	}
-	p.blind = blind
+	if p.blind, p.retains = blind, r.onTopics && m.Retain() && m.Topic(&r.topic) != nil; p.retains {
+		r.stores, r.retains = true, true
+	}
 	r.add(p)
 	return r.reaches(), nil
 }
@@ -97,9 +106,10 @@ func (r *run) publish(v *VHost, exchange []byte, p published, external bool) (qu
 // findRoute goes through each exchange once, so that cycles end.
 func (r *run) findRoute(v *VHost, exchange []byte, m *message.Message, keys [][]byte, external bool) error {
 	r.beginRoute()
-	r.keys = keys
+	r.keys, r.current = keys, m
 	v.mu.RLock()
 	defer v.mu.RUnlock()
+	r.filtersSeen = min(r.filtersSeen, v.filtersAdded)
 	first, err := v.entrance(exchange, external)
 	if err != nil {
 		return err
@@ -110,6 +120,11 @@ func (r *run) findRoute(v *VHost, exchange []byte, m *message.Message, keys [][]
 		if r.byContent = r.byContent || e.delays; e.delays && delayOf(m) > 0 {
 			r.delaying = append(r.delaying, e)
 			continue
+		}
+		if e == v.topics {
+			if r.onTopics = true; external && strings.HasPrefix(alias.String(m.Key()), systemKeyPrefix) {
+				return ErrSystemTopic
+			}
 		}
 		if e.router.route(m, r); r.matches == before && e.hasAlternate {
 			r.follow(v.exchanges[e.alternate])
@@ -147,22 +162,30 @@ func (r *run) matchAll(bindings []*binding) {
 }
 
 func (r *run) matchBinding(b *binding) {
-	if b.to.queue != nil {
-		r.match(b.to.queue)
-	} else {
+	switch q := b.to.queue; {
+	case q == nil:
 		r.matches++
 		r.follow(b.to.exchange)
+	case !b.noLocal:
+		r.match(q, b.lossy)
+	default:
+		if r.byContent = true; !q.IsOriginOf(r.current) {
+			r.match(q, b.lossy)
+		}
 	}
 }
 
-func (r *run) match(q *Queue) {
+func (r *run) match(q *Queue, lossy bool) {
 	r.matches++
 	i := r.target(q)
-	if t := &r.targets[i]; t.lastRoute != r.routes {
-		t.lastRoute = r.routes
-		r.route = append(r.route, i)
-		if q.stored {
-			r.storedTargets++
-		}
+	t := &r.targets[i]
+	if t.lastRoute == r.routes {
+		t.lossy = t.lossy && lossy
+		return
+	}
+	t.lastRoute, t.lossy = r.routes, lossy
+	r.route = append(r.route, i)
+	if q.stored {
+		r.storedTargets++
 	}
 }

@@ -32,7 +32,7 @@ func (defaultRouter) remove(*binding)    {}
 func (d defaultRouter) route(_ *message.Message, r *run) {
 	for _, key := range r.keys {
 		if q := d.vhost.queues[string(key)]; q != nil {
-			r.match(q)
+			r.match(q, false)
 		}
 	}
 }
@@ -102,8 +102,12 @@ func (t topicRouter) remove(b *binding) {
 
 func (t topicRouter) route(m *message.Message, r *run) {
 	for i, key := range r.keys {
-		if !t.patterns.Empty() {
-			r.matchIn(t.patterns, key)
+		switch {
+		case t.patterns.Empty():
+		case i == 0 && m.HasTopic():
+			r.matchEach(t.patterns.MatchTopic(key, &r.matcher))
+		default:
+			r.matchEach(t.patterns.Match(key, &r.matcher))
 		}
 		if t.filters.Empty() {
 			continue
@@ -115,13 +119,13 @@ func (t topicRouter) route(m *message.Message, r *run) {
 			name = message.TopicOfKey(key, &r.topic)
 		}
 		if name != nil {
-			r.matchIn(t.filters, name)
+			r.matchEach(t.filters.MatchTopic(name, &r.matcher))
 		}
 	}
 }
 
-func (r *run) matchIn(trie *topic.Trie[roster[binding]], name []byte) {
-	for _, bindings := range trie.Match(name, &r.matcher) {
+func (r *run) matchEach(found []*roster[binding]) {
+	for _, bindings := range found {
 		r.matchAll(*bindings)
 	}
 }

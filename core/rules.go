@@ -2,14 +2,15 @@ package core
 
 import (
 	"math"
+	"slices"
 
 	"github.com/warrenmq/warren/core/message"
 )
 
 const (
 	maxPriority = 255
-	// maxTTL is ten years, as in RabbitMQ.
-	maxTTL = 315_360_000_000
+	// MaxTTL is the longest time to live: ten years of milliseconds, as in RabbitMQ.
+	MaxTTL = 315_360_000_000
 	// defaultDedupeWindow is how many keys a deduplicating queue remembers.
 	defaultDedupeWindow = 100_000
 	maxDedupeWindow     = 10_000_000
@@ -50,6 +51,12 @@ var comparedArguments = []string{
 	"x-delayed-retry-type", "x-delayed-retry-min", "x-delayed-retry-max", "x-message-deduplication",
 }
 
+// IsQueueArgument tells a queue's argument from a message's header, where a protocol mixes them.
+func IsQueueArgument(name string) bool {
+	return slices.Contains(comparedArguments, name) ||
+		slices.Contains([]string{"x-queue-type", "x-consumer-timeout", "x-cache-size", "x-cache-ttl"}, name)
+}
+
 // plainRules are shared by the queues without arguments.
 var plainRules = readRules(&arguments{})
 
@@ -70,7 +77,7 @@ func readRules(a *arguments) *rules {
 	a.choice("x-queue-type", "classic", "quorum", "undefined")
 	overflow := a.choice("x-overflow", "drop-head", "reject-publish", "reject-publish-dlx")
 	r := &rules{
-		messageTTL: a.number("x-message-ttl", 0, maxTTL, none), expires: a.number("x-expires", 1, maxTTL, none),
+		messageTTL: a.number("x-message-ttl", 0, MaxTTL, none), expires: a.number("x-expires", 1, MaxTTL, none),
 		maxLength: a.atLeast("x-max-length", 0), maxBytes: a.atLeast("x-max-length-bytes", 0),
 		refusing: overflow != "drop-head", deadLettersRefused: overflow == "reject-publish-dlx",
 		atLeastOnce:  a.choice("x-dead-letter-strategy", "at-most-once", "at-least-once") == "at-least-once",

@@ -1,6 +1,7 @@
 package core
 
 import (
+	"math"
 	"slices"
 	"sync"
 
@@ -28,6 +29,10 @@ type run struct {
 	// handovers are queues whose single active consumer was cancelled.
 	handovers []*Queue
 	records   []record
+	notes     []note
+	// definitions are stored with the rest, and mean nothing to the run.
+	definitions []journal.Definition
+	request     *Request
 
 	placements, bytes int
 	// stores says that the run must hold the journal while it changes queues.
@@ -36,6 +41,10 @@ type run struct {
 	expiring bool
 	// atomic marks a transaction.
 	atomic bool
+	// retains says that some message is to be retained. filtersSeen is the least
+	// VHost.filtersAdded with which any was routed.
+	retains     bool
+	filtersSeen uint64
 
 	routing
 }
@@ -48,25 +57,35 @@ type published struct {
 	stores   int
 	nextSlot journal.Slot
 	// A message that is forced goes into a full queue all the same.
-	forced, refused bool
+	forced    bool
+	refusedBy *Queue
 	// blind says that it has a BCC header, which its queues must not get.
-	blind bool
+	blind   bool
+	retains bool
+}
+
+// share is one of a run's messages, as one of its targets gets it.
+type share struct {
+	index int32
+	// lossy says that only subscriptions at QoS 0 matched.
+	lossy, tailored bool
 }
 
 // target is a queue that the run changes, and must serve.
 type target struct {
 	queue    *Queue
-	messages []int32
+	messages []share
 	// lastRoute keeps a queue that matches twice from getting two copies.
 	lastRoute int
-	gated     bool
+	// lossy is for the shares of that route.
+	lossy, gated bool
 }
 
 var runs = sync.Pool{New: func() any { return &run{targetOf: map[*Queue]int32{}} }}
 
 func newRun() *run {
 	r := runs.Get().(*run)
-	r.now = clock()
+	r.now, r.filtersSeen = clock(), math.MaxUint64
 	return r
 }
 
@@ -92,7 +111,7 @@ func (r *run) recycle() {
 	r.resetRouting()
 	*r = run{
 		messages: emptied(r.messages), targets: r.targets[:0], targetOf: r.targetOf, parked: emptied(r.parked),
-		settlements: emptied(r.settlements), records: emptied(r.records), routing: r.routing,
+		settlements: emptied(r.settlements), records: emptied(r.records), notes: emptied(r.notes), routing: r.routing,
 	}
 	runs.Put(r)
 }
@@ -125,7 +144,7 @@ func (r *run) add(p published) {
 	}
 	for _, i := range r.route {
 		t := &r.targets[i]
-		t.messages = append(t.messages, int32(len(r.messages)))
+		t.messages = append(t.messages, share{index: int32(len(r.messages)), lossy: t.lossy})
 	}
 	r.placements += len(r.route)
 	r.bytes += p.message.Size()
@@ -162,8 +181,8 @@ func (r *run) carryOut(c *Client) {
 		c.broker.serveWhenSafe(c.ticket, gated, r.now)
 	}
 	for i := range r.messages {
-		if p := &r.messages[i]; p.refused && p.ref != 0 {
-			c.refused = append(c.refused, p.ref)
+		if p := &r.messages[i]; p.refusedBy != nil && p.ref != 0 {
+			c.refused = append(c.refused, Refusal{p.ref, p.refusedBy})
 		}
 	}
 	c.broker.relieve()
@@ -172,12 +191,20 @@ func (r *run) carryOut(c *Client) {
 // store changes queues under the journal's lock, so that the journal has each
 // message once, with all of its queues, before anything else can be said of it.
 func (r *run) store(c *Client) {
+	v := c.vhost
+	if r.retains {
+		v.mu.RLock()
+		defer v.mu.RUnlock()
+		r.reachNewSubscribers(v)
+	}
 	w := c.broker.journal.Begin()
 	before := w.Bytes()
 	r.settle()
 	r.writeRecords(w)
 	for i := range r.messages {
-		if p := &r.messages[i]; p.stores > 0 {
+		if p := &r.messages[i]; p.retains {
+			p.nextSlot = v.retained.keep(w, p.message, p.message.Topic(&r.topic), p.stores)
+		} else if p.stores > 0 {
 			p.nextSlot = w.Reserve(p.message, p.stores)
 		}
 	}
@@ -189,7 +216,14 @@ func (r *run) store(c *Client) {
 		}
 	}
 	for _, p := range r.parked {
-		c.vhost.wheel.file(w, p, r.atomic)
+		v.wheel.file(w, p, r.atomic)
+	}
+	r.writeNotes(w)
+	if r.request != nil {
+		v.requests.record(w, r.request, r.now)
+	}
+	for _, d := range r.definitions {
+		w.Define(d.Key, d.Value)
 	}
 	c.spend(w, w.Bytes()-before)
 	c.dependOn(w.End())

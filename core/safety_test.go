@@ -93,7 +93,11 @@ func TestRepeatingAnUnsyncedChangeWaitsForIt(t *testing.T) {
 		"exchange":      func(c *Client) error { return c.DeclareExchange(ExchangeSpec{Name: "x", Type: "topic", Durable: true}) },
 		"bind":          func(c *Client) error { return c.Bind("q", replacement) },
 		"unbind":        func(c *Client) error { return c.Unbind("q", old) },
-		"rebind":        func(c *Client) error { return c.Rebind("q", &old, &replacement) },
+		"subscribe": func(c *Client) error {
+			q, _ := c.Queue("q")
+			_, err := c.Resubscribe(q, nil, &Subscription{Filter: "a/#"}, false)
+			return err
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			held(t, func(r *rig, _ *Queue) {
@@ -156,7 +160,7 @@ func TestAPublisherCannotOutrunTheDisk(t *testing.T) {
 		r.Flush()
 
 		modest := r.connect(DefaultVHost)
-		r.must(modest.Send(numbered("q", 2, true, 0), 0))
+		r.must(modest.Send(numbered("q", 2, true, 0), 0, QueueSpec{Durable: true}))
 		r.must(modest.AwaitCredit())
 		r.expectOneCommit(r.AwaitCredit)
 

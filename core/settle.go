@@ -31,6 +31,15 @@ func (c *Client) Settle(hold Hold, outcome Outcome) {
 	r.stores = r.stores || (outcome == Requeue || outcome == Return) && hold.Consumer.queue.stored
 }
 
+// Postpone ends a hold at the next Flush. Its message comes back after that many
+// milliseconds, unless that exceeds its queue's delivery limit.
+func (c *Client) Postpone(hold Hold, delay int64) {
+	r := c.gather()
+	if !r.forwardNow(Settlement{hold, Return}, delay) {
+		c.Settle(hold, Return)
+	}
+}
+
 // Settle ends holds of one vhost at once, for callers that are not on their
 // client's goroutine. Like Resume, it must be called with no lock held that a
 // sink takes.
@@ -84,6 +93,8 @@ func (q *Queue) fateOf(s Settlement) fate {
 		return fate{leaves: true, reason: Rejected}
 	case s.Outcome == Requeue && q.vhost.broker.stopping.Load():
 		return fate{} // that is no fault of the message's
+	case q.inbox != nil:
+		return fate{} // MQTT sends it again unaltered
 	case r.deliveryLimit != none && int64(q.lanes[s.lane].returns[s.Seq]) >= r.deliveryLimit:
 		return fate{counted: true, leaves: true, reason: Undeliverable}
 	default:

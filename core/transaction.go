@@ -32,16 +32,31 @@ func (c *Client) PublishIn(tx *Transaction, m *message.Message) (queues int, err
 	}
 	// Bindings may have changed since its last message.
 	tx.run.routed = nil
-	if queues, err = tx.run.publish(c.vhost, m.Exchange(), published{message: m, forced: true}, true); queues == 0 {
+	queues, lost, err := tx.run.publishOrReply(c.vhost, published{message: m, forced: true})
+	if lost {
 		tx.unroutable++
 	}
 	return queues, err
+}
+
+// CheckTransacted bounds the memory that one connection's transactions hold. It comes
+// before each message, so the one that crosses the limit is taken, and any one fits.
+func CheckTransacted(size int) error {
+	const limit = 256 << 20
+	if size > limit {
+		return refuse(Conflict, "the connection's transactions are larger than the limit of %d MiB", limit>>20)
+	}
+	return nil
 }
 
 // Commit carries out a transaction and ends holds, as one change that no crash can
 // split. No stored message of it is delivered before it is safe. If it refuses, it
 // has done nothing. Either way it leaves the transaction empty.
 func (c *Client) Commit(tx *Transaction, settlements []Settlement) error {
+	return c.commit(tx, settlements, nil)
+}
+
+func (c *Client) commit(tx *Transaction, settlements []Settlement, request *Request) error {
 	c.Flush()
 	r, unroutable := tx.run, tx.unroutable
 	if *tx = (Transaction{}); r != nil {
@@ -53,9 +68,9 @@ func (c *Client) Commit(tx *Transaction, settlements []Settlement) error {
 		c.run = r
 	}
 	r = c.gather()
-	r.atomic = true
+	r.atomic, r.request, r.stores = true, request, r.stores || request != nil
 	for _, s := range settlements {
-		if s.Outcome == Ack || !r.forwardNow(s) {
+		if s.Outcome == Ack || !r.forwardNow(s, 0) {
 			c.Settle(s.Hold, s.Outcome)
 		}
 	}
@@ -66,10 +81,14 @@ func (c *Client) Commit(tx *Transaction, settlements []Settlement) error {
 
 // forwardNow settles a hold whose message goes on elsewhere, as part of this run
 // instead of a burial after it. It reports false, and does nothing, for any other.
-func (r *run) forwardNow(s Settlement) bool {
+// A delay takes the place of the queue's own rule for retries.
+func (r *run) forwardNow(s Settlement, delay int64) bool {
 	q := s.Consumer.queue
 	q.mu.Lock()
 	f := q.fateOf(s)
+	if delay > 0 && !f.leaves {
+		f = fate{counted: true, leaves: true, reason: retrying}
+	}
 	if q.deleted || !f.leaves || !q.forwards(f.reason) {
 		q.mu.Unlock()
 		return false
@@ -79,7 +98,7 @@ func (r *run) forwardNow(s Settlement) bool {
 	q.dead = slices.Delete(q.dead, len(q.dead)-1, len(q.dead))
 	q.unlock()
 	r.target(q)
-	r.bury(q, &dead)
+	r.bury(q, &dead, delay)
 	return true
 }
 
@@ -101,32 +120,32 @@ func (r *run) restartClocks() {
 func (r *run) checkTargets() error {
 	for i := range r.targets {
 		if t := &r.targets[i]; len(t.messages) > 0 {
-			if obstacle := r.obstacle(t); obstacle != "" {
-				return refuse(Conflict, "partial tx completion was avoided: %v %s, so none of the transaction was carried out", t.queue, obstacle)
+			if reason, obstacle := r.obstacle(t); reason != 0 {
+				return refuse(reason, "partial tx completion was avoided: %v %s, so none of the transaction was carried out", t.queue, obstacle)
 			}
 		}
 	}
 	return nil
 }
 
-func (r *run) obstacle(t *target) string {
+func (r *run) obstacle(t *target) (Reason, string) {
 	q := t.queue
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	// A temporary queue's going is no more than a subscriber's leaving.
 	if q.deleted && q.stored {
-		return "was deleted"
+		return Conflict, "was deleted"
 	}
 	// A consumer that is waiting would take the messages as they came.
 	if q.deleted || !q.rules.refusing || q.ready == 0 && len(q.willing) > 0 {
-		return ""
+		return 0, ""
 	}
 	bytes := q.readyBytes
-	for _, i := range t.messages {
-		bytes += int64(len(r.messages[i].message.Body()))
+	for _, share := range t.messages {
+		bytes += int64(len(r.messages[share.index].message.Body()))
 	}
 	if q.rules.exceeded(q.ready+len(t.messages), bytes) {
-		return "is full"
+		return Full, "is full"
 	}
-	return ""
+	return 0, ""
 }

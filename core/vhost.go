@@ -4,13 +4,12 @@ import (
 	"fmt"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"unicode/utf8"
 
 	"github.com/warrenmq/warren/core/journal"
+	"github.com/warrenmq/warren/core/message"
 )
-
-// TopicExchange is where MQTT's topics, STOMP's /topic/ and HTTP's topics live.
-const TopicExchange = "amq.topic"
 
 // MaxNameSize is the longest name of a queue or exchange, in bytes.
 const MaxNameSize = 255
@@ -20,7 +19,7 @@ const reservedPrefix = "amq."
 var predeclared = []ExchangeSpec{
 	{Name: "amq.direct", Type: "direct", Durable: true},
 	{Name: "amq.fanout", Type: "fanout", Durable: true},
-	{Name: TopicExchange, Type: "topic", Durable: true},
+	{Name: message.TopicExchange, Type: "topic", Durable: true},
 	{Name: "amq.headers", Type: "headers", Durable: true},
 	{Name: "amq.match", Type: "headers", Durable: true},
 }
@@ -31,26 +30,38 @@ type VHost struct {
 	name      string
 	createdAt journal.Ticket
 
-	wheel   wheel
-	burying sync.Mutex
+	wheel    wheel
+	burying  sync.Mutex
+	topics   *exchange
+	retained retained
+	sessions sessions
+	requests requests
+	// stalled counts the messages that its inboxes had no room for.
+	stalled atomic.Uint64
 
 	// mu guards the topology: the maps, and every exchange's and queue's
 	// bindings. Routing shares it.
 	mu        sync.RWMutex
 	exchanges map[string]*exchange
 	queues    map[string]*Queue
+	// filters counts the bindings that are topic filters, and filtersAdded all that ever were.
+	filters      int
+	filtersAdded uint64
 	// changedAt is the ticket of the last durable change. A client that finds
 	// another's change already made must wait for it too.
 	changedAt journal.Ticket
 }
 
-func newVHost(b *Broker, name string) *VHost {
+func newVHost(b *Broker, name string, id serial) *VHost {
 	v := &VHost{broker: b, name: name, exchanges: map[string]*exchange{}, queues: map[string]*Queue{}}
 	v.wheel.vhost, v.wheel.buckets = v, map[bucketID]*Queue{}
 	v.exchanges[""] = &exchange{vhost: v, router: defaultRouter{v}}
 	for _, spec := range predeclared {
 		v.exchanges[spec.Name], _ = newExchange(v, spec) // they have no arguments to be wrong
 	}
+	v.topics, v.sessions.named = v.exchanges[message.TopicExchange], map[string]*Session{}
+	v.retained.init(v, id)
+	v.requests.dedupeWindow = newDedupeWindow(id.lane(idempotencyKeys), requestRules)
 	return v
 }
 
@@ -112,6 +123,8 @@ func checkNewName(kind, name string) error {
 		return refuse(Conflict, "%s name %q is not UTF-8", kind, name)
 	case strings.HasPrefix(name, reservedPrefix):
 		return refuse(Forbidden, "%s name '%s' contains reserved prefix '%s*'", kind, name, reservedPrefix)
+	case kind == "queue" && (strings.HasPrefix(name, sessionPrefix) || strings.HasPrefix(name, sharePrefix)):
+		return refuse(Forbidden, "queue name '%s' is reserved for an MQTT session or shared subscription, which does not exist", name)
 	}
 	return nil
 }

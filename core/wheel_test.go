@@ -10,13 +10,13 @@ import (
 
 // stopwatch is a sink that notes when each message came.
 type stopwatch struct {
-	inbox
+	collector
 	times chan time.Time
 }
 
 func (s *stopwatch) Offer(d Delivery) Answer {
 	s.times <- time.Now()
-	return s.inbox.Offer(d)
+	return s.collector.Offer(d)
 }
 
 type wheelModel struct {
@@ -84,7 +84,7 @@ func (m *wheelModel) run(random *rand.Rand, bits int) {
 }
 
 func (m *wheelModel) listen() {
-	m.upSince, m.sink = time.Now(), &stopwatch{inbox{deliveries: make(chan Delivery, 400)}, make(chan time.Time, 400)}
+	m.upSince, m.sink = time.Now(), &stopwatch{collector{deliveries: make(chan Delivery, 400)}, make(chan time.Time, 400)}
 	q, err := m.Queue("q")
 	m.must(err)
 	consumer, err := m.Consume(q, ConsumeOptions{}, m.sink)

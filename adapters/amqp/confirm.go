@@ -47,8 +47,8 @@ func (ch *channel) countPublish() {
 // that a queue refused, and one basic.ack for each stretch of the others.
 func (c *connection) confirm() {
 	var answers []byte
-	for _, ref := range c.client.Refused() {
-		ch, tag := c.channels[uint16(ref>>refTagBits)], ref&(1<<refTagBits-1)
+	for _, refusal := range c.client.Refused() {
+		ch, tag := c.channels[uint16(refusal.Ref>>refTagBits)], refusal.Ref&(1<<refTagBits-1)
 		answers = (&amqp.BasicNack{DeliveryTag: tag}).Append(ch.appendAck(answers, tag-1), ch.number)
 		ch.promised = tag
 	}

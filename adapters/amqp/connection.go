@@ -11,11 +11,11 @@ import (
 	"github.com/warrenmq/warren/protocols/amqp"
 )
 
-// NewServer returns a server for AMQP.
-func NewServer(env *transport.Env) *transport.Server {
-	return transport.NewServer(env, func(conn *transport.Conn) transport.Handler {
+// Protocol returns AMQP, for a transport.Server to serve.
+func Protocol(env *transport.Env) *transport.Protocol {
+	return &transport.Protocol{Env: env, Accept: func(conn *transport.Conn) transport.Handler {
 		return &connection{env: env, conn: conn, frameMax: frameMax, channels: map[uint16]*channel{}}
-	})
+	}}
 }
 
 type connection struct {
@@ -196,6 +196,7 @@ var replyCodes = map[core.Reason]amqp.ReplyCode{
 	core.Forbidden:   amqp.AccessRefused,
 	core.Locked:      amqp.ResourceLocked,
 	core.Conflict:    amqp.PreconditionFailed,
+	core.Full:        amqp.PreconditionFailed,
 	core.Unavailable: amqp.InternalError,
 }
 

@@ -45,6 +45,7 @@ func (d *decoder) decode(envelope *message.Envelope) {
 	}
 	if w.Has(^amqp.FlagDeliveryMode) {
 		p = d.appendRest(p)
+		envelope.Retain = w.Has(amqp.FlagHeaders) && len(envelope.Exchange) > 0 && message.AsksToRetain(d.headers)
 		d.wire = amqp.Properties{}
 	}
 	d.properties, envelope.Properties = p, p

@@ -6,10 +6,6 @@ import (
 	"github.com/warrenmq/warren/protocols/amqp"
 )
 
-// maxTransactionSize bounds the memory that a connection's transactions hold until their
-// commit. The message that crosses it is still taken, so that any one fits.
-const maxTransactionSize = 256 << 20
-
 // transaction is what a channel has done since its last commit or rollback.
 type transaction struct {
 	core.Transaction
@@ -44,8 +40,8 @@ func (ch *channel) selectTransactions() error {
 
 func (ch *channel) publishAtCommit(m *message.Message) error {
 	tx := ch.tx
-	if ch.transacted > maxTransactionSize {
-		return amqp.Errorf(amqp.PreconditionFailed, "the connection's transactions are larger than the limit of %d MiB", maxTransactionSize>>20)
+	if err := core.CheckTransacted(ch.transacted); err != nil {
+		return err
 	}
 	ch.transacted -= tx.Size()
 	queues, err := ch.client.PublishIn(&tx.Transaction, m)

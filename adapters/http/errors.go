@@ -33,6 +33,7 @@ var statuses = map[core.Reason]int{
 	core.Forbidden:   http.StatusForbidden,
 	core.Locked:      http.StatusLocked,
 	core.Conflict:    http.StatusBadRequest,
+	core.Reused:      http.StatusUnprocessableEntity,
 	core.Full:        http.StatusTooManyRequests,
 	core.Unavailable: http.StatusServiceUnavailable,
 }
@@ -44,13 +45,15 @@ func (s *Server) answerError(err error, c echo.Context) {
 	p, ok := errors.AsType[*problem](err)
 	if !ok {
 		p = s.describe(err, c.Request())
+	} else {
+		p.Message = err.Error() // with what has wrapped it
 	}
 	_ = c.JSON(p.status, p) // the client has gone
 }
 
 func (s *Server) describe(err error, r *http.Request) *problem {
 	if refused, ok := errors.AsType[*core.Error](err); ok {
-		return refusal(statuses[refused.Reason], "%s", refused.Text)
+		return refusal(statuses[refused.Reason], "%v", err)
 	}
 	if unrouted, ok := errors.AsType[*echo.HTTPError](err); ok {
 		return refusal(unrouted.Code, "there is no %.16s %.300s", r.Method, r.URL.Path)

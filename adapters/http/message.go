@@ -15,10 +15,10 @@ import (
 )
 
 type messageJSON struct {
-	Body        string `json:"body"`
-	Encoding    string `json:"encoding"`
-	Receipt     string `json:"receipt"`
-	Redelivered bool   `json:"redelivered"`
+	Body     string `json:"body"`
+	Encoding string `json:"encoding"`
+	*leaseJSON
+	Retained    bool   `json:"retained,omitempty"`
 	Persistent  bool   `json:"persistent"`
 	Exchange    string `json:"exchange"`
 	RoutingKey  string `json:"routing_key"`
@@ -29,16 +29,21 @@ type messageJSON struct {
 	Headers    any            `json:"headers,omitempty"`
 }
 
-func encodeMessage(d core.Delivery, receipt string) messageJSON {
-	m := d.Message
+// leaseJSON is the part that an event does not have.
+type leaseJSON struct {
+	Receipt     string `json:"receipt"`
+	Redelivered bool   `json:"redelivered"`
+}
+
+func encodeMessage(m *message.Message) messageJSON {
 	encoded := messageJSON{
-		Body: alias.String(m.Body()), Encoding: "utf8", Receipt: receipt, Redelivered: d.Redelivered, Persistent: m.Persistent(),
+		Body: alias.String(m.Body()), Encoding: "utf8", Persistent: m.Persistent(),
 		Exchange: alias.String(m.Exchange()), RoutingKey: alias.String(m.Key()),
 	}
 	if !isText(m.Body()) {
 		encoded.Body, encoded.Encoding = base64.StdEncoding.EncodeToString(m.Body()), "base64"
 	}
-	if encoded.Exchange == core.TopicExchange {
+	if encoded.Exchange == message.TopicExchange {
 		encoded.Topic = alias.String(m.Topic(new([]byte)))
 	}
 	for property, value := range m.Properties().All() {
@@ -73,7 +78,9 @@ func writeMessages(w io.Writer, deliveries []core.Delivery, l *lease) error {
 		if i > 0 {
 			_ = out.WriteByte(',')
 		}
-		if err := encoder.Encode(encodeMessage(d, l.receipt(i))); err != nil {
+		encoded := encodeMessage(d.Message)
+		encoded.leaseJSON = &leaseJSON{l.receipt(i), d.Redelivered}
+		if err := encoder.Encode(encoded); err != nil {
 			return err
 		}
 	}

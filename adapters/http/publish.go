@@ -1,10 +1,11 @@
 package http
 
 import (
-	"errors"
-	"io"
+	"cmp"
+	"crypto/sha256"
+	"encoding/json"
 	"net/http"
-	"strings"
+	"slices"
 
 	"github.com/labstack/echo/v4"
 
@@ -13,76 +14,198 @@ import (
 	"github.com/warrenmq/warren/internal/alias"
 )
 
-const topicsPath = "/v1/topics/"
+const (
+	idempotencyHeader = "Idempotency-Key"
+	maxIdempotencyKey = 255
+)
 
-type published struct {
-	// Routed is how many queues got the message.
-	Routed int `json:"routed"`
+// outgoing is a message that is ready to be published.
+type outgoing struct {
+	*message.Message
+	// createsQueue says that its key is a queue to create if need be.
+	createsQueue bool
 }
 
-func (s *Server) publishToQueue(r *request) error {
-	name := r.queueName()
-	if len(name) > core.MaxNameSize {
-		return refusal(http.StatusBadRequest, "the queue name is %d bytes long, and the limit is %d", len(name), core.MaxNameSize)
-	}
-	return s.publish(r, message.Envelope{Key: []byte(name)}, func(m *message.Message, ref uint64) (int, error) {
-		return 1, r.client.Send(m, ref)
-	})
+var durableQueue = core.QueueSpec{Durable: true}
+
+// target is where a call sends its message.
+type target struct {
+	Queue      *string `json:"queue"`
+	Topic      *string `json:"topic"`
+	Exchange   *string `json:"exchange"`
+	RoutingKey *string `json:"routing_key"`
 }
 
-func (s *Server) publishToTopic(r *request) error {
-	topic := []byte(strings.TrimPrefix(r.Request().URL.Path, topicsPath))
-	if !message.IsTopic(topic) {
-		return refusal(http.StatusBadRequest,
-			"%.300q is not a topic: it must be 1 to %d bytes of UTF-8, without +, # or control characters", topic, message.MaxKeySize)
-	}
-	return s.publish(r, message.Envelope{Exchange: alias.Bytes(core.TopicExchange), Key: topic, KeyIsTopic: true}, r.client.Publish)
+func toQueue(r *request) target { return target{Queue: new(r.queueName())} }
+func toTopic(r *request) target { return target{Topic: new(r.param("*"))} }
+
+func toExchange(r *request) target {
+	return target{Exchange: new(r.param("exchange")), RoutingKey: new(r.query.Get("routing_key"))}
 }
 
-func (s *Server) publish(r *request, envelope message.Envelope, publish func(*message.Message, uint64) (int, error)) (err error) {
-	if envelope.Persistent, err = r.flag("persistent", true); err != nil {
-		return err
+func toRequester(r *request) target {
+	return target{Exchange: new(""), RoutingKey: new(r.query.Get("to"))}
+}
+
+func (t *target) direct(e *message.Envelope) error {
+	given := slices.DeleteFunc([]*string{t.Queue, t.Topic, t.Exchange}, func(name *string) bool { return name == nil })
+	if len(given) != 1 || t.RoutingKey != nil && t.Exchange == nil {
+		return refusal(http.StatusBadRequest, `give one of "queue", "topic" and "exchange", and "routing_key" only with the last`)
 	}
+	name := alias.Bytes(*given[0])
+	switch {
+	case t.Topic != nil:
+		if e.Exchange, e.Key, e.KeyIsTopic = alias.Bytes(message.TopicExchange), name, true; !message.IsTopic(name) {
+			return refusal(http.StatusBadRequest,
+				"%.300q is not a topic: it must be 1 to %d bytes of UTF-8, without +, # or control characters", name, message.MaxKeySize)
+		}
+	case len(name) > core.MaxNameSize:
+		return refusal(http.StatusBadRequest, "the name is %d bytes long, and the limit is %d", len(name), core.MaxNameSize)
+	case t.Queue != nil:
+		e.Key = name
+	default:
+		if e.Exchange, e.Key = name, alias.Bytes(*cmp.Or(t.RoutingKey, new(""))); len(e.Key) > message.MaxKeySize {
+			return refusal(http.StatusBadRequest, "the routing key is %d bytes long, and the limit is %d", len(e.Key), message.MaxKeySize)
+		}
+	}
+	if len(e.Exchange)+len(e.Key) == 0 {
+		return refusal(http.StatusBadRequest, "the name of the queue, or the address to reply to, is empty")
+	}
+	return nil
+}
+
+func (t *target) message(e *message.Envelope, body []byte) (outgoing, error) {
+	if err := t.direct(e); err != nil {
+		return outgoing{}, err
+	}
+	e.Retain = e.Retain || message.AsksToRetain(e.Properties.Headers())
+	return outgoing{message.New(e, body), t.Queue != nil}, nil
+}
+
+// admit comes before the body is read.
+func (s *Server) admit(r *request) error {
 	if alarm := s.env.Broker.Alarm(); alarm != nil {
 		r.Response().Header().Set(echo.HeaderRetryAfter, "5")
 		return refusal(http.StatusServiceUnavailable, "the broker takes no messages for now: %s", alarm.Reason)
 	}
-	for property, header := range map[message.Property]string{
-		message.ContentType: echo.HeaderContentType, message.ContentEncoding: echo.HeaderContentEncoding,
-	} {
-		if value := r.Request().Header.Get(header); value != "" {
-			envelope.Properties = envelope.Properties.Append(property, []byte(value))
-		}
+	return nil
+}
+
+// readMessage makes a message of the request's headers and body.
+func (s *Server) readMessage(r *request, to target, persistent bool) (outgoing, error) {
+	persistent, persistentErr := r.flag("persistent", persistent)
+	retain, retainErr := r.flag("retain", false)
+	properties, propertiesErr := propertiesOf(r.Request().Header)
+	if err := cmp.Or(persistentErr, retainErr, propertiesErr, s.admit(r)); err != nil {
+		return outgoing{}, err
 	}
 	body, err := r.readBody(s.env.MaxMessageSize)
 	if err != nil {
-		return err
+		return outgoing{}, err
 	}
-	routed, err := publish(message.New(&envelope, body), 1)
+	return to.message(&message.Envelope{Persistent: persistent, Retain: retain, Properties: properties}, body)
+}
+
+type published struct {
+	// Routed is how many queues got the message, or all those of a batch.
+	Routed   int         `json:"routed"`
+	Messages []published `json:"messages,omitzero"`
+}
+
+func (s *Server) publish(to func(*request) target) func(*request) error {
+	return func(r *request) error {
+		m, err := s.readMessage(r, to(r), true)
+		if err != nil {
+			return err
+		}
+		if r.Request().Header[idempotencyHeader] != nil {
+			return r.commit([]outgoing{m}, false)
+		}
+		routed, err := r.send(m)
+		if err := cmp.Or(err, r.client.Sync()); err != nil {
+			return err
+		}
+		return r.JSON(http.StatusOK, published{Routed: routed})
+	}
+}
+
+func (r *request) send(m outgoing) (routed int, err error) {
+	if m.createsQueue {
+		routed, err = 1, r.client.Send(m.Message, 1, durableQueue)
+	} else {
+		routed, err = r.client.Publish(m.Message, 1)
+	}
+	if refused := r.client.Refused(); len(refused) > 0 {
+		err = refused[0].Err()
+	}
+	return routed, err
+}
+
+// commit publishes all of the messages or none, and once for each idempotency key.
+func (r *request) commit(messages []outgoing, isBatch bool) error {
+	once, err := r.identify(messages)
 	if err != nil {
 		return err
 	}
-	if len(r.client.Refused()) > 0 {
-		return core.ErrFull
+	var tx core.Transaction
+	answer, err := r.gather(&tx, messages, isBatch)
+	var earlier []byte
+	if once != nil {
+		// The first time may have succeeded, whatever has changed since.
+		once.Answer = answer
+		earlier, err = r.client.CommitOnce(&tx, once, err)
+	} else if err == nil {
+		err = r.client.Commit(&tx, nil)
 	}
-	if err := r.client.Sync(); err != nil {
+	if err := cmp.Or(err, r.client.Sync()); err != nil {
 		return err
 	}
-	return r.JSON(http.StatusOK, published{routed})
+	if earlier != nil {
+		answer = earlier
+		r.Response().Header().Set("Idempotent-Replayed", "true")
+	}
+	return r.JSONBlob(http.StatusOK, answer)
 }
 
-func (r *request) readBody(limit int) ([]byte, error) {
-	tooLarge := func() error {
-		return refusal(http.StatusRequestEntityTooLarge, "the body is larger than the limit of %d bytes", limit)
+func (r *request) gather(tx *core.Transaction, messages []outgoing, isBatch bool) (answer []byte, err error) {
+	result := published{Messages: make([]published, len(messages))}
+	for i, m := range messages {
+		if m.createsQueue {
+			err = r.client.Provide(m.Key(), durableQueue)
+		}
+		if err == nil {
+			result.Messages[i].Routed, err = r.client.PublishIn(tx, m.Message)
+		}
+		if err == nil {
+			err = core.CheckTransacted(tx.Size() - m.Size())
+		}
+		if err != nil && isBatch {
+			return nil, inMessage(i, err)
+		} else if err != nil {
+			return nil, err
+		}
+		result.Routed += result.Messages[i].Routed
 	}
-	if r.Request().ContentLength > int64(limit) {
-		return nil, tooLarge()
+	if !isBatch {
+		result.Messages = nil
 	}
-	body, err := io.ReadAll(http.MaxBytesReader(r.Response().Writer, r.Request().Body, int64(limit)))
-	if _, over := errors.AsType[*http.MaxBytesError](err); over {
-		return nil, tooLarge()
-	} else if err != nil {
-		return nil, refusal(http.StatusBadRequest, "cannot read the body: %v", err)
+	answer, err = json.Marshal(result)
+	return append(answer, '\n'), err
+}
+
+// identify returns nil for a request without an idempotency key.
+func (r *request) identify(messages []outgoing) (*core.Request, error) {
+	keys := r.Request().Header[idempotencyHeader]
+	if keys == nil {
+		return nil, nil
 	}
-	return body, nil
+	if len(keys) > 1 || keys[0] == "" || len(keys[0]) > maxIdempotencyKey {
+		return nil, refusal(http.StatusBadRequest, "give one %s, of 1 to %d bytes", idempotencyHeader, maxIdempotencyKey)
+	}
+	sums := []byte(r.Path())
+	for _, m := range messages {
+		sum := sha256.Sum256(m.Encoded())
+		sums = append(sums, sum[:]...)
+	}
+	return &core.Request{Key: keys[0], Digest: sha256.Sum256(sums)}, nil
 }

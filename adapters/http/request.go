@@ -1,8 +1,13 @@
 package http
 
 import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"net/url"
 	"slices"
@@ -11,6 +16,9 @@ import (
 	"time"
 
 	"github.com/labstack/echo/v4"
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"github.com/warrenmq/warren/adapters/transport"
 	"github.com/warrenmq/warren/core"
@@ -32,12 +40,10 @@ func (s *Server) operation(handle func(*request) error, parameters ...string) ec
 		if s.stopped {
 			return refusal(http.StatusServiceUnavailable, "%v", transport.ErrShutdown)
 		}
-		user, err := s.logIn(c)
-		if err != nil {
-			return err
-		}
-		r := &request{Context: c}
-		if r.query, err = parseQuery(c.Request().URL.RawQuery, parameters); err != nil {
+		query, queryErr := parseQuery(c.Request().URL.RawQuery, parameters)
+		r := &request{Context: c, query: query}
+		user, err := s.logIn(r)
+		if err := cmp.Or(err, queryErr); err != nil {
 			return err
 		}
 		vhost := core.DefaultVHost
@@ -52,15 +58,16 @@ func (s *Server) operation(handle func(*request) error, parameters ...string) ec
 	}
 }
 
-func (s *Server) logIn(c echo.Context) (user *core.User, err error) {
-	login := core.Login{Loopback: transport.IsLoopback(c.Request().RemoteAddr)}
+// logIn takes a token only where the call has a parameter for it.
+func (s *Server) logIn(r *request) (user *core.User, err error) {
+	login := core.Login{Loopback: s.env.IsLocal(r.Request()), Token: r.query.Get(tokenParameter)}
 	var given bool
-	if login.User, login.Password, given = c.Request().BasicAuth(); !given {
+	if login.User, login.Password, given = r.Request().BasicAuth(); !given && login.Token == "" {
 		err = errors.New("give a user and password by Basic authentication")
 	} else if user, err = s.env.Broker.Authenticate(login); err == nil {
 		return user, nil
 	}
-	c.Response().Header().Set(echo.HeaderWWWAuthenticate, `Basic realm="Warren", charset="UTF-8"`)
+	r.Response().Header().Set(echo.HeaderWWWAuthenticate, `Basic realm="Warren", charset="UTF-8"`)
 	return nil, refusal(http.StatusUnauthorized, "%v", err)
 }
 
@@ -78,13 +85,61 @@ func parseQuery(raw string, known []string) (url.Values, error) {
 	return query, nil
 }
 
-func (r *request) queueName() string {
-	name := r.Param("queue")
+// param returns a part of the path.
+func (r *request) param(name string) string {
+	value := r.Param(name)
 	// Echo routes by the escaped path, if that says more than the plain one.
 	if r.Request().URL.RawPath != "" {
-		name, _ = url.PathUnescape(name) // net/http has checked the escapes
+		value, _ = url.PathUnescape(value) // net/http has checked the escapes
 	}
-	return name
+	return value
+}
+
+func (r *request) queueName() string { return r.param("queue") }
+
+func (r *request) readBody(limit int) ([]byte, error) {
+	tooLarge := func() error {
+		return refusal(http.StatusRequestEntityTooLarge, "the body is larger than the limit of %d bytes", limit)
+	}
+	if r.Request().ContentLength > int64(limit) {
+		return nil, tooLarge()
+	}
+	body, err := io.ReadAll(http.MaxBytesReader(r.Response().Writer, r.Request().Body, int64(limit)))
+	if _, over := errors.AsType[*http.MaxBytesError](err); over {
+		return nil, tooLarge()
+	} else if err != nil {
+		return nil, refusal(http.StatusBadRequest, "cannot read the body: %v", err)
+	}
+	return body, nil
+}
+
+// decodeJSON is strict, so that a typo cannot pass for a default. It takes the byte order
+// marks, and so the UTF-16, with which editors and shells on Windows save a file.
+func decodeJSON(text []byte, into any, want string) error {
+	text, _, err := transform.Bytes(unicode.BOMOverride(encoding.UTF8Validator), text)
+	if err == nil {
+		decoder := json.NewDecoder(bytes.NewReader(text))
+		decoder.DisallowUnknownFields()
+		decoder.UseNumber()
+		if err = decoder.Decode(into); err == nil && len(bytes.TrimSpace(text[decoder.InputOffset():])) > 0 {
+			err = errors.New("more follows the first value")
+		}
+	}
+	if err != nil {
+		return refusal(http.StatusBadRequest, "want JSON like %s: %.300s", want, err.Error())
+	}
+	return nil
+}
+
+// awaiting returns a context that ends after that time, or when the client leaves. Until
+// the body has been read, net/http does not notice that.
+func (r *request) awaiting(wait time.Duration) (context.Context, context.CancelFunc) {
+	r.allowWrite(wait + transport.MaxTransfer)
+	return context.WithTimeout(r.Request().Context(), wait)
+}
+
+func (r *request) allowWrite(limit time.Duration) {
+	_ = http.NewResponseController(r.Response().Writer).SetWriteDeadline(time.Now().Add(limit)) // it fails only on a closed socket
 }
 
 // parameter returns a parameter that parse accepts, or fallback if there is none.

@@ -2,88 +2,106 @@
 package http
 
 import (
-	"context"
-	"errors"
-	"log/slog"
-	"net"
+	_ "embed"
 	"net/http"
+	"slices"
 	"sync"
-	"time"
 
 	"github.com/labstack/echo/v4"
+	"github.com/labstack/echo/v4/middleware"
 
 	"github.com/warrenmq/warren/adapters/transport"
 )
 
-const (
-	idleTimeout = 2 * time.Minute
-	// A request's body has maxTransfer to arrive. An answer has its lease to leave,
-	// within these bounds.
-	minTransfer = 5 * time.Second
-	maxTransfer = 5 * time.Minute
-	// stopTimeout is how long requests in progress have to finish at a stop.
-	stopTimeout = 3 * time.Second
-)
+// maxSmallBody limits a request that carries no message. It has room for some 30,000 receipts.
+const maxSmallBody = 1 << 20
 
-// Server runs the HTTP API.
+//go:embed openapi.json
+var openAPI []byte
+
+// Server is the handler of the HTTP API.
 type Server struct {
-	env    *transport.Env
-	http   *http.Server
-	leases leases
-	// endPolls ends every request's context.
-	endPolls context.CancelFunc
-	serving  sync.WaitGroup
+	http.Handler
+	env     *transport.Env
+	leases  leases
+	streams streams
 	// working is shared by the requests that use the broker, so that Stop can
 	// wait for them even after their connections were cut.
 	working sync.RWMutex
 	stopped bool
 }
 
-// NewServer returns a server for HTTP.
+// route is a call, with the query parameters that it takes beside vhost.
+type route struct {
+	method, path string
+	handle       func(*request) error
+	parameters   []string
+}
+
+func (s *Server) routes() []route {
+	const get, put, post, remove = http.MethodGet, http.MethodPut, http.MethodPost, http.MethodDelete
+	return []route{
+		{post, "/v1/queues/:queue/messages", s.publish(toQueue), []string{"persistent"}},
+		{post, "/v1/topics/*", s.publish(toTopic), []string{"persistent", "retain"}},
+		{post, "/v1/exchanges/:exchange/messages", s.publish(toExchange), []string{"persistent", "routing_key"}},
+		{post, "/v1/replies", s.publish(toRequester), []string{"persistent", "to"}},
+		{post, "/v1/messages", s.publishBatch, nil},
+
+		{put, "/v1/queues/:queue", declareQueue, nil},
+		{get, "/v1/queues/:queue", describeQueue, nil},
+		{remove, "/v1/queues/:queue", deleteQueue, nil},
+		{put, "/v1/queues/:queue/topics/*", bind, nil},
+		{remove, "/v1/queues/:queue/topics/*", unbind, nil},
+
+		{post, "/v1/queues/:queue/receive", s.receive, []string{"max", "wait", "lease"}},
+		{post, "/v1/queues/:queue/ack", s.ack, nil},
+		{post, "/v1/queues/:queue/nack", s.nack, []string{"requeue", "delay"}},
+		{post, "/v1/queues/:queue/extend", s.extend, []string{"lease"}},
+
+		{get, "/v1/events/*", s.events, []string{tokenParameter}},
+		{post, "/v1/tokens", s.issueToken, nil},
+
+		{post, "/v1/requests/queues/:queue", s.call(toQueue), []string{"persistent", "timeout"}},
+		{post, "/v1/requests/topics/*", s.call(toTopic), []string{"persistent", "timeout"}},
+		{post, "/v1/requests/exchanges/:exchange", s.call(toExchange), []string{"persistent", "timeout", "routing_key"}},
+	}
+}
+
+// NewServer returns the API, for a transport.WebServer to serve.
 func NewServer(env *transport.Env) *Server {
-	s := &Server{env: env, leases: leases{active: map[string]*lease{}}}
+	s := &Server{env: env, leases: leases{active: map[string]*lease{}}, streams: streams{named: map[string]*stream{}}}
 	router := echo.New()
 	router.HTTPErrorHandler = s.answerError
-	router.POST("/v1/queues/:queue/messages", s.operation(s.publishToQueue, "persistent"))
-	router.POST(topicsPath+"*", s.operation(s.publishToTopic, "persistent"))
-	router.POST("/v1/queues/:queue/receive", s.operation(s.receive, "max", "wait", "lease"))
-	router.POST("/v1/queues/:queue/ack", s.operation(s.acknowledge))
-
-	var requests context.Context
-	requests, s.endPolls = context.WithCancel(context.Background())
-	s.http = &http.Server{
-		Handler:           router,
-		ReadHeaderTimeout: transport.HandshakeTimeout,
-		ReadTimeout:       maxTransfer,
-		WriteTimeout:      maxTransfer + maxWait,
-		IdleTimeout:       idleTimeout,
-		MaxHeaderBytes:    128 << 10,
-		BaseContext:       func(net.Listener) context.Context { return requests },
-		ErrorLog:          slog.NewLogLogger(env.Log.Handler(), slog.LevelWarn),
+	router.Use(s.guardBrowsers)
+	if len(env.Origins) > 0 {
+		router.Use(middleware.CORSWithConfig(middleware.CORSConfig{AllowOrigins: env.Origins, ExposeHeaders: []string{"*"}, MaxAge: 600}))
 	}
+	for _, r := range s.routes() {
+		router.Add(r.method, r.path, s.operation(r.handle, r.parameters...))
+	}
+	router.GET("/v1/openapi.json", func(c echo.Context) error { return c.JSONBlob(http.StatusOK, openAPI) })
+	s.Handler = router
 	return s
 }
 
-// Serve answers requests in the background, until Stop.
-func (s *Server) Serve(l net.Listener) {
-	s.serving.Go(func() {
-		if err := s.http.Serve(l); !errors.Is(err, http.ErrServerClosed) {
-			s.env.Log.Error("cannot accept connections any more", "error", err)
+// guardBrowsers refuses foreign pages outright. CORS alone would only hide the answer
+// from them, after the browser had sent a password that it remembers.
+func (s *Server) guardBrowsers(next echo.HandlerFunc) echo.HandlerFunc {
+	return func(c echo.Context) error {
+		c.Response().Header().Set(echo.HeaderXContentTypeOptions, "nosniff")
+		origin := c.Request().Header.Get(echo.HeaderOrigin)
+		if origin != "" && !transport.IsSameOrigin(c.Request()) && !slices.Contains(s.env.Origins, origin) && !slices.Contains(s.env.Origins, "*") {
+			return refusal(http.StatusForbidden, "the origin %.100q is not listed in http.cors_origins", origin)
 		}
-	})
+		return next(c)
+	}
 }
 
-// Stop closes the listeners, lets requests finish, and gives leased messages back.
+// Stop follows that of the listeners. It waits for requests, gives leased messages back and ends streams.
 func (s *Server) Stop() {
-	s.endPolls()
-	ctx, cancel := context.WithTimeout(context.Background(), stopTimeout)
-	defer cancel()
-	if s.http.Shutdown(ctx) != nil {
-		_ = s.http.Close() // its only errors are the listeners', which are closed
-	}
-	s.serving.Wait()
 	s.working.Lock()
 	defer s.working.Unlock()
 	s.stopped = true
-	s.leases.expireAll()
+	s.leases.revokeAll()
+	s.streams.endAll()
 }

@@ -1,59 +1,126 @@
 package mqtt
 
 import (
+	"cmp"
 	"crypto/rand"
 	"errors"
+	"math"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/warrenmq/warren/core"
-	"github.com/warrenmq/warren/core/message"
+	"github.com/warrenmq/warren/internal/alias"
 	"github.com/warrenmq/warren/protocols/mqtt"
 )
 
-var errTakenOver = errors.New("another connection took over the client id")
+// agreed is what CONNECT has settled.
+type agreed struct {
+	clientID string
+	// origin is the name of the session.
+	origin      string
+	maxOutgoing int
+	keepAlive   uint16
+	// bridge is Mosquitto's way for MQTT 3 to ask for No Local and Retain As Published.
+	bridge  bool
+	greeted bool
+}
+
+var errTakenOver = mqtt.Errorf(mqtt.SessionTakenOver, "another connection took over the client id")
 
 func (c *connection) connect(frame mqtt.Frame) error {
 	packet, err := mqtt.DecodeConnect(frame)
-	switch {
-	case errors.Is(err, mqtt.ErrUnsupportedVersion):
-		return c.refuse(mqtt.RefusedProtocolVersion, err)
-	case err != nil:
-		return err
-	case packet.ClientID == "" && !packet.CleanSession:
-		return c.refuse(mqtt.RefusedIdentifier, errors.New("a stored session needs a client id")) // [MQTT-3.1.3-8]
-	case packet.ClientID == "":
-		packet.ClientID = rand.Text()
-	}
-	var will *message.Message
-	if packet.Will != nil {
-		if will, err = c.newMessage([]byte(packet.Will.Topic), packet.Will.Payload, packet.Will.QoS); err != nil {
-			return err
-		}
-	}
-	if c.client, err = c.logIn(&packet); err != nil {
-		return c.refuse(mqtt.RefusedCredentials, err)
-	}
-	c.identity = identity{c.client.VHost(), packet.ClientID}
-	c.registry.claim(c)
-	present, err := c.openSession(packet.CleanSession)
+	c.version = cmp.Or(packet.Version, mqtt.V311)
+	c.maxOutgoing = int(min(cmp.Or(packet.MaximumPacketSize, mqtt.MaxPacketSize), mqtt.MaxPacketSize))
+	var connack mqtt.Connack
 	if err == nil {
-		err = c.client.Sync()
+		connack, err = c.admit(&packet)
 	}
+	if fault, refused := errors.AsType[*mqtt.Error](err); refused {
+		connack = mqtt.Connack{Reason: fault.Reason, ReasonString: fault.Cause}
+	}
+	c.writeFitting(func(dst []byte, brief bool) []byte {
+		if brief {
+			connack.ReasonString, connack.TopicAliasMaximum, connack.MaximumPacketSize = "", 0, 0
+		}
+		return connack.Append(dst, c.version)
+	})
 	if err != nil {
-		return c.refuse(mqtt.RefusedServerUnavailable, err)
+		return err
 	}
-	c.will = will
-	c.conn.Established(time.Duration(packet.KeepAlive) * time.Second * 3 / 2) // [MQTT-3.1.2-24]
-	c.conn.Write(mqtt.Connack{SessionPresent: present}.Append)
-	c.resume()
-	return nil
+	c.greeted = true
+	c.conn.Established(time.Duration(c.keepAlive) * time.Second * 3 / 2) // [MQTT-3.1.2-22]
+	c.enrol(connack.SessionPresent)
+	return c.resume(connack.SessionPresent)
 }
 
-func (c *connection) refuse(code mqtt.ReturnCode, cause error) error {
-	c.conn.Write(mqtt.Connack{Code: code}.Append)
-	return cause
+// admit fails only with an *mqtt.Error.
+func (c *connection) admit(packet *mqtt.Connect) (connack mqtt.Connack, err error) {
+	if connack, err = c.negotiate(packet); err != nil {
+		return connack, err
+	}
+	terms, err := c.termsOf(packet)
+	if err != nil {
+		return connack, err
+	}
+	if c.client, err = c.logIn(packet); err != nil {
+		return connack, mqtt.Errorf(mqtt.BadUserNameOrPassword, "%v", err)
+	}
+	c.session, connack.SessionPresent = c.client.OpenSession(c.origin, packet.CleanStart, terms, func() { c.conn.Interrupt(errTakenOver) })
+	if err := c.client.Sync(); err != nil {
+		return connack, mqtt.Errorf(mqtt.ServerUnavailable, "%v", err)
+	}
+	return connack, nil
+}
+
+func (c *connection) negotiate(packet *mqtt.Connect) (mqtt.Connack, error) {
+	connack := mqtt.Connack{TopicAliasMaximum: maxAliases, MaximumPacketSize: uint32(c.maxIncoming())}
+	switch {
+	case packet.HasAuthenticationMethod:
+		return connack, mqtt.Errorf(mqtt.BadAuthenticationMethod, "there is no authentication method %.64q", packet.AuthenticationMethod)
+	case packet.ClientID != "":
+	case c.version == mqtt.V31:
+		return connack, mqtt.Errorf(mqtt.ClientIdentifierNotValid, "MQTT 3.1 needs a client id")
+	case c.version == mqtt.V311 && !packet.CleanStart:
+		return connack, mqtt.Errorf(mqtt.ClientIdentifierNotValid, "a stored session needs a client id")
+	default:
+		connack.AssignedClientID = rand.Text()[:23] // the length that every broker must take [MQTT-3.1.3-5]
+	}
+	c.clientID, c.keepAlive, c.bridge = strings.Clone(cmp.Or(packet.ClientID, connack.AssignedClientID)), packet.KeepAlive, packet.Bridge
+	c.origin = core.SessionName(c.clientID)
+	if c.version == mqtt.V5 && c.maxKeepAlive > 0 && (c.keepAlive == 0 || c.keepAlive > c.maxKeepAlive) {
+		c.keepAlive, connack.ServerKeepAlive = c.maxKeepAlive, c.maxKeepAlive
+	}
+	c.window = int(min(cmp.Or(packet.ReceiveMaximum, maxInFlight), maxInFlight))
+	c.aliasesAllowed = min(packet.TopicAliasMaximum, maxAliases)
+	return connack, nil
+}
+
+func lingerOf(sessionExpiry uint32) int64 {
+	if sessionExpiry == math.MaxUint32 {
+		return core.Forever
+	}
+	return int64(sessionExpiry) * 1000
+}
+
+func (c *connection) termsOf(packet *mqtt.Connect) (terms core.SessionTerms, err error) {
+	if terms.Linger = lingerOf(packet.SessionExpiry); c.version < mqtt.V5 && !packet.CleanStart {
+		terms.Linger = core.Forever
+	}
+	will := packet.Will
+	if will == nil {
+		return terms, nil
+	}
+	if strings.HasPrefix(alias.String(will.Topic), core.SystemPrefix) {
+		return terms, mqtt.Errorf(mqtt.NotAuthorized, "%v", core.ErrSystemTopic)
+	}
+	for property := range will.Properties.All() {
+		if property.ID == mqtt.WillDelay {
+			terms.WillDelay = int64(property.Number) * 1000
+		}
+	}
+	p := mqtt.Publish{Topic: will.Topic, Payload: will.Payload, Properties: will.Properties, QoS: will.QoS, Retain: will.Retain}
+	terms.Will, err = c.newMessage(&p, true)
+	return terms, err
 }
 
 // logIn takes the vhost from a user name of the form "vhost:user".
@@ -61,44 +128,12 @@ func (c *connection) logIn(packet *mqtt.Connect) (*core.Client, error) {
 	login := core.Login{
 		User: packet.Username, Password: packet.Password, Anonymous: !packet.HasUsername, Loopback: c.conn.Loopback(),
 	}
-	vhost := core.DefaultVHost
 	if colon := strings.LastIndexByte(login.User, ':'); colon >= 0 {
-		vhost, login.User = login.User[:colon], login.User[colon+1:]
+		c.vhost, login.User = strings.Clone(login.User[:colon]), login.User[colon+1:]
 	}
 	user, err := c.env.Broker.Authenticate(login)
 	if err != nil {
 		return nil, err
 	}
-	return c.env.Broker.Connect(user, vhost)
-}
-
-type identity struct{ vhost, clientID string }
-
-// registry knows which connection holds each client id.
-type registry struct {
-	mu      sync.Mutex
-	holders map[identity]*connection
-}
-
-// claim ends the connection that has c's id [MQTT-3.1.4-2], and waits until it
-// has cleaned up, so that the old one can never touch the new one's session.
-func (r *registry) claim(c *connection) {
-	c.released = make(chan struct{})
-	r.mu.Lock()
-	previous := r.holders[c.identity]
-	r.holders[c.identity] = c
-	r.mu.Unlock()
-	if previous != nil {
-		previous.conn.Interrupt(errTakenOver)
-		<-previous.released
-	}
-}
-
-func (r *registry) release(c *connection) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.holders[c.identity] == c {
-		delete(r.holders, c.identity)
-	}
-	close(c.released)
+	return c.env.Broker.Connect(user, c.vhost)
 }

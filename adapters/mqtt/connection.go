@@ -1,51 +1,39 @@
-// Package mqtt serves MQTT 3.1.1 connections. A session is a queue, and a
-// subscription is its binding to the topic exchange.
 package mqtt
 
 import (
 	"errors"
-	"fmt"
 
 	"github.com/warrenmq/warren/adapters/transport"
 	"github.com/warrenmq/warren/core"
-	"github.com/warrenmq/warren/core/message"
-	"github.com/warrenmq/warren/internal/alias"
+	"github.com/warrenmq/warren/internal/ordered"
 	"github.com/warrenmq/warren/protocols/mqtt"
 )
 
-// NewServer returns a server for MQTT.
-func NewServer(env *transport.Env) *transport.Server {
-	online := &registry{holders: map[identity]*connection{}}
-	return transport.NewServer(env, func(conn *transport.Conn) transport.Handler {
-		return &connection{env: env, conn: conn, registry: online}
-	})
-}
-
 type connection struct {
-	env      *transport.Env
-	conn     *transport.Conn
-	registry *registry
+	*Service
+	conn  *transport.Conn
+	vhost string
 
-	client   *core.Client // nil until CONNECT is accepted
-	identity identity
-	// released is closed once the connection has let go of its session.
-	released chan struct{}
-	will     *message.Message
-	session  session
-	// answers are the acknowledgements that this run has earned.
-	answers transport.Answers
+	// version is zero until CONNECT, and the rest until that is accepted.
+	version mqtt.Version
+	agreed
+	client  *core.Client
+	session *core.Session
+	// inbox is nil in a session that is not stored, until it subscribes.
+	inbox *core.Queue
+
+	// acks are the answers that this run has earned.
+	acks ordered.Deque[mqtt.Ack]
+	publishing
+	subscriptions
+	delivering
+	tally *tally
 }
-
-var errQoS2 = errors.New("QoS 2 is not supported")
 
 // Receive implements transport.Handler.
 func (c *connection) Receive(data []byte) (used int, err error) {
 	for {
-		limit := c.env.MaxMessageSize + mqtt.MaxPublishOverhead
-		if c.client == nil {
-			limit = mqtt.MaxControlLength
-		}
-		frame, size, err := mqtt.ParseFrame(data[used:], limit)
+		frame, size, err := mqtt.ParseFrame(data[used:], c.version, c.maxIncoming())
 		if err == nil {
 			err = c.handle(frame)
 		}
@@ -59,104 +47,167 @@ func (c *connection) Receive(data []byte) (used int, err error) {
 	}
 }
 
+// minPacketLimit leaves room for control packets, however small messages must be.
+const minPacketLimit = 1 << 10
+
+func (c *connection) maxIncoming() int {
+	switch c.version {
+	case 0:
+		return mqtt.MaxControlLength
+	case mqtt.V5:
+		return min(max(c.env.MaxMessageSize, minPacketLimit), mqtt.MaxPacketSize)
+	default:
+		return c.env.MaxMessageSize + mqtt.MaxPublishOverhead
+	}
+}
+
 func (c *connection) handle(frame mqtt.Frame) error {
-	if c.client == nil {
+	if c.session == nil {
 		if frame.Type != mqtt.TypeConnect {
-			return fmt.Errorf("the first packet is %v, not CONNECT", frame.Type) // [MQTT-3.1.0-1]
+			return mqtt.Errorf(mqtt.ProtocolError, "the first packet is %v, not CONNECT", frame.Type) // [MQTT-3.1.0-1]
 		}
 		return c.connect(frame)
 	}
 	switch frame.Type {
 	case mqtt.TypePublish:
 		return c.publish(frame)
-	case mqtt.TypePuback:
+	case mqtt.TypePuback, mqtt.TypePubrec, mqtt.TypePubrel, mqtt.TypePubcomp:
 		return c.acknowledge(frame)
 	case mqtt.TypeSubscribe:
 		return c.subscribe(frame)
 	case mqtt.TypeUnsubscribe:
 		return c.unsubscribe(frame)
 	case mqtt.TypePingreq:
-		c.conn.Write(mqtt.Pingresp{}.Append)
-		return nil
+		return c.answer(mqtt.Pingresp{}.Append(nil))
 	case mqtt.TypeDisconnect:
-		c.will = nil // [MQTT-3.14.4-3]
-		return transport.ErrGoodbye
+		return c.disconnect(frame)
 	default:
-		return fmt.Errorf("unexpected %v", frame.Type)
+		return mqtt.Errorf(mqtt.ProtocolError, "unexpected %v", frame.Type)
 	}
 }
 
-func (c *connection) publish(frame mqtt.Frame) error {
-	p, err := mqtt.DecodePublish(frame)
-	if err != nil {
-		return err
+// answer sends a packet after the acknowledgements so far, once all before it is safe.
+func (c *connection) answer(packet []byte) error {
+	err := c.sendAcks()
+	if err == nil && len(packet) <= c.maxOutgoing { // [MQTT-3.1.2-25]
+		transport.SendWhenSafe(c.client, c.conn, packet)
 	}
-	if p.QoS == 2 {
-		return errQoS2
-	}
-	m, err := c.newMessage(p.Topic, p.Payload, p.QoS)
-	if err != nil {
-		return err
-	}
-	if err := c.conn.Admit(c); err != nil {
-		return err
-	}
-	var ref uint64
-	if p.QoS == 1 {
-		ref = c.answers.Ref()
-	}
-	if _, err := c.client.Publish(m, ref); err != nil {
-		return err
-	}
-	if p.QoS == 1 {
-		c.answers = mqtt.Puback{ID: p.ID}.Append(c.answers)
-	}
-	return nil
+	return err
 }
 
-var transient = message.Properties{}.Append(message.DeliveryMode, []byte{1})
-
-func (c *connection) newMessage(topic, payload []byte, qos byte) (*message.Message, error) {
-	// The codec has refused what MQTT forbids; this is what it advises against (1.5.3).
-	if !message.IsTopic(topic) {
-		return nil, fmt.Errorf("the topic %.80q holds a control character or a non-character", topic)
+// sendAcks flushes. MQTT 3 cannot say that a queue has refused a message, so there it
+// stops short of that acknowledgement and returns the refusal.
+func (c *connection) sendAcks() (err error) {
+	acks := c.acks.Items()
+	answered := len(acks)
+	for _, refusal := range c.client.Refused() {
+		ack := &acks[refusal.Ref-1]
+		if ack.Reason = mqtt.QuotaExceeded; ack.Type == mqtt.TypePubrec {
+			delete(c.unreleased, ack.ID)
+		}
+		if c.version < mqtt.V5 && err == nil {
+			answered, err = int(refusal.Ref-1), refusal.Err()
+		}
 	}
-	if err := c.env.CheckSize(uint64(len(payload))); err != nil {
-		return nil, err
+	if len(acks) == 0 {
+		return nil
 	}
-	envelope := message.Envelope{Exchange: alias.Bytes(core.TopicExchange), Key: topic, KeyIsTopic: true, Persistent: qos > 0}
-	if qos == 0 {
-		envelope.Properties = transient
+	packets := make([]byte, 0, 5*answered)
+	for _, ack := range acks[:answered] {
+		packets = ack.Append(packets, c.version)
 	}
-	return message.New(&envelope, payload), nil
+	c.acks.Truncate(0)
+	transport.SendWhenSafe(c.client, c.conn, packets)
+	return err
 }
 
 // EndRun implements transport.Handler.
 func (c *connection) EndRun() error {
-	if c.client == nil {
+	if c.session == nil {
 		return nil
 	}
-	if err := c.answers.SendWhenSafe(c.client, c.conn); err != nil {
+	c.adopt()
+	if err := c.sendAcks(); err != nil {
 		return err
 	}
-	c.resumeIfBlocked()
+	c.freeCompleted()
+	c.resumeBlocked()
 	return c.client.AwaitCredit()
 }
 
+var errLeftWill = errors.New("the client disconnected and asked for its will")
+
+func (c *connection) disconnect(frame mqtt.Frame) error {
+	packet, err := mqtt.DecodeDisconnect(frame)
+	if err != nil {
+		return err
+	}
+	if packet.HasSessionExpiry {
+		if c.session.Linger == 0 && packet.SessionExpiry != 0 {
+			return mqtt.Errorf(mqtt.ProtocolError, "DISCONNECT sets a session expiry, where CONNECT had none")
+		}
+		c.session.Linger = lingerOf(packet.SessionExpiry)
+	}
+	if packet.Reason != mqtt.Success {
+		return errors.Join(transport.ErrGoodbye, errLeftWill)
+	}
+	c.session.Will = nil // [MQTT-3.14.4-3]
+	return transport.ErrGoodbye
+}
+
 // Closed implements transport.Handler.
-func (c *connection) Closed(error) {
-	if c.client == nil {
+func (c *connection) Closed(cause error) {
+	if c.session == nil {
 		return
 	}
-	// MQTT 3.1.1 has no way to report a failure but closing.
-	_ = c.answers.SendWhenSafe(c.client, c.conn)
+	_ = c.sendAcks() // the client will send a message again that it has no answer to
 	c.stopDelivery()
+	c.retire(cause)
+	c.client.LeaveSession(c.session)
 	c.client.Close()
-	if c.will != nil {
-		if _, err := c.client.Publish(c.will, 0); err != nil {
-			c.conn.Log().Error("cannot publish a will", "error", err)
-		}
+	_ = c.client.Sync() // if that fails, the answers are rightly not sent
+	if reason, ok := reasonFor(cause); ok && c.version == mqtt.V5 && c.greeted {
+		c.writeFitting(func(dst []byte, brief bool) []byte {
+			packet := mqtt.Disconnect{Reason: reason}
+			if !brief {
+				packet.ReasonString = cause.Error()
+			}
+			return packet.Append(dst, c.version)
+		})
 	}
-	_ = c.client.Sync()
-	c.registry.release(c)
+}
+
+// writeFitting sends a packet whole or, if the client's limit demands, without what is optional.
+func (c *connection) writeFitting(appendTo func(dst []byte, brief bool) []byte) {
+	c.conn.Write(func(dst []byte) []byte {
+		for _, brief := range []bool{false, true} {
+			if grown := appendTo(dst, brief); len(grown)-len(dst) <= c.maxOutgoing {
+				return grown
+			}
+		}
+		return dst
+	})
+}
+
+var reasons = map[core.Reason]mqtt.Reason{
+	core.NotFound:  mqtt.AdministrativeAction,
+	core.Forbidden: mqtt.NotAuthorized,
+	core.Full:      mqtt.QuotaExceeded,
+}
+
+// reasonFor reports false for an error of which the client is not to be told.
+func reasonFor(err error) (reason mqtt.Reason, ok bool) {
+	if fault, ok := errors.AsType[*mqtt.Error](err); ok {
+		return fault.Reason, true
+	}
+	if refusal, ok := errors.AsType[*core.Error](err); ok {
+		if reason, known := reasons[refusal.Reason]; known {
+			return reason, true
+		}
+		return mqtt.UnspecifiedError, true
+	}
+	if errors.Is(err, transport.ErrShutdown) {
+		return mqtt.ServerShuttingDown, true
+	}
+	return mqtt.KeepAliveTimeout, errors.Is(err, transport.ErrSilent)
 }

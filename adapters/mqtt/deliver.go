@@ -1,103 +1,195 @@
 package mqtt
 
 import (
-	"math"
+	"encoding/binary"
+	"sync"
+	"sync/atomic"
 
 	"github.com/warrenmq/warren/adapters/transport"
 	"github.com/warrenmq/warren/core"
+	"github.com/warrenmq/warren/core/message"
+	"github.com/warrenmq/warren/core/topic"
+	"github.com/warrenmq/warren/internal/ordered"
 	"github.com/warrenmq/warren/protocols/mqtt"
 )
 
-// packetID follows from a message's position in its queue. So a message that is
-// sent again has the same id [MQTT-4.4.0-1], with nothing more to store.
-func packetID(seq uint64) uint16 { return uint16(seq%math.MaxUint16) + 1 }
+// delivering is a connection's state as a subscriber. It is guarded by the connection.
+type delivering struct {
+	own source
+	flights
+	// blocked lists the sources that have declined a message, longest waiting first.
+	blocked ordered.Deque[*source]
+	// paused counts the SUBACKs that have yet to go out.
+	paused int
+
+	adopting []adoption
+	// adopted counts those and the ones that wait in the inbox.
+	adopted int
+
+	aliases        map[string]uint16
+	aliasesAllowed uint16
+	delivered      atomic.Uint64
+}
+
+// source is a queue that the connection consumes, and implements transport.Subscriber.
+type source struct {
+	*connection
+	consumer *core.Consumer
+	// group is nil for the session's own inbox.
+	group   *core.Subscription
+	waiting bool
+}
+
+// workspace is the memory for a delivery that needs some, which an idle connection does not hold.
+type workspace struct {
+	encoder
+	topic   []byte
+	ids     []uint32
+	matcher topic.Matcher[filter]
+}
+
+var workspaces = sync.Pool{New: func() any { return new(workspace) }}
+
+// Cancelled implements transport.Subscriber: a session cannot go on without its queues.
+func (s *source) Cancelled(cause error) { s.conn.Interrupt(cause) }
 
 // Encode implements transport.Subscriber.
-func (c *connection) Encode(out *transport.Output, d core.Delivery) core.Answer {
-	s := &c.session
-	packet := mqtt.Publish{Topic: d.Message.Topic(&s.topic), Payload: d.Message.Body()}
-	if d.Message.Persistent() && s.wantsQoS1(packet.Topic) {
-		if s.idInUse(d.Seq) {
-			s.blocked = true
-			return core.Declined
+func (s *source) Encode(out *transport.Output, d core.Delivery) core.Answer {
+	if s.waiting || s.paused > 0 {
+		return s.block()
+	}
+	m, w := d.Message, workspaces.Get().(*workspace)
+	defer workspaces.Put(w)
+	p := mqtt.Publish{Topic: m.Topic(&w.topic), Payload: m.Body()}
+	g, flight := s.plan(&d, p.Topic, w)
+	if p.QoS, p.Retain = g.qos, g.retain; s.version == mqtt.V5 {
+		w.encode(m)
+		for _, id := range g.ids {
+			w.properties = w.properties.AppendNumber(mqtt.SubscriptionID, id)
 		}
-		packet.QoS, packet.ID, packet.Dup = 1, packetID(d.Seq), d.Redelivered
+		p.Properties = w.properties
 	}
-	head, err := packet.AppendHead(out.Bytes)
-	if err != nil {
-		// Too large for MQTT, or put into the queue under a key that is no topic.
-		c.env.Broker.CountDrop(core.Inexpressible, 1)
+	size := p.Size(s.version)
+	if p.Topic == nil || size > s.maxOutgoing { // [MQTT-3.1.2-25]
+		s.env.Broker.CountDrop(core.Inexpressible, 1)
 		return core.Consumed
 	}
-	out.Bytes = head
-	out.AppendBody(packet.Payload)
-	if packet.QoS == 0 {
+	if p.QoS > 0 {
+		if !s.hasQuota() || s.group != nil && s.unfinished+s.adopted >= s.window {
+			return s.block()
+		}
+		if s.group != nil && p.QoS == 2 {
+			s.adopting, s.adopted = append(s.adopting, adoption{d.Hold, s.group.Tailor(m, g.retain)}), s.adopted+1
+			s.conn.Wake()
+			return core.Held
+		}
+		if p.ID, p.Dup = s.launch(flight, d.Hold, p.QoS), d.Redelivered && s.group == nil; p.ID == 0 {
+			return s.block()
+		}
+	}
+	if s.aliasesAllowed > 0 && size+aliasRoom <= s.maxOutgoing {
+		s.applyAlias(&p)
+	}
+	out.Bytes = p.AppendHead(out.Bytes, s.version)
+	out.AppendBody(p.Payload)
+	if s.delivered.Add(1); p.QoS == 0 {
 		return core.Consumed
 	}
-	s.lastTag++
-	s.inFlight.Push(s.lastTag, d.Hold)
 	return core.Held
 }
 
-// wantsQoS1 takes the highest QoS of the filters that match [MQTT-3.3.5-1]. A
-// message that none matches any more keeps its own.
-func (s *session) wantsQoS1(name []byte) bool {
-	if s.atQoS0 == 0 {
-		return true
-	}
-	matches := s.filters.Match(name, &s.matcher)
-	for _, match := range matches {
-		if match.qos > 0 {
-			return true
+// plan returns how to send a message, and which flight would have it.
+func (s *source) plan(d *core.Delivery, name []byte, w *workspace) (g grant, flight int) {
+	m, id := d.Message, uint32(0)
+	switch {
+	case s.group != nil:
+		g, id, flight = grant{qos: min(m.QoS(), s.group.QoS), retain: m.Retain() && s.group.KeepRetain}, s.group.ID, sharedFlight
+	case d.Tailored():
+		if encoded, found := m.Properties().Get(message.SubscriptionID); found {
+			id = binary.BigEndian.Uint32(encoded)
 		}
+		g, flight = grant{qos: m.QoS(), retain: m.Retain()}, tailoredFlight
+	default:
+		return s.grantFor(d, name, w), liveFlight
 	}
-	return len(matches) == 0
+	if id != 0 {
+		w.ids = append(w.ids[:0], id)
+		g.ids = w.ids
+	}
+	return g, flight
 }
 
-// idInUse reports whether the ids have come round to the oldest message in flight.
-func (s *session) idInUse(seq uint64) bool {
-	tag, ok := s.inFlight.First()
-	return ok && seq >= s.inFlight.Get(tag).Seq+math.MaxUint16
+// aliasRoom is the most that an alias adds to a packet, with the lengths that it makes longer.
+const aliasRoom = 5
+
+// applyAlias gives aliases to the first topics that are sent, for as long as they last.
+func (d *delivering) applyAlias(p *mqtt.Publish) {
+	alias, known := d.aliases[string(p.Topic)]
+	switch {
+	case known:
+		p.Topic = nil
+	case len(d.aliases) < int(d.aliasesAllowed):
+		alias = uint16(len(d.aliases) + 1)
+		d.aliases = with(d.aliases, string(p.Topic), alias)
+	default:
+		return
+	}
+	p.Properties = p.Properties.AppendNumber(mqtt.TopicAlias, uint32(alias))
 }
 
-// Cancelled implements transport.Subscriber: a session cannot go on without its queue.
-func (c *connection) Cancelled(cause error) { c.conn.Interrupt(cause) }
-
-// acknowledge ignores an id that is not in flight, as other brokers do.
-func (c *connection) acknowledge(frame mqtt.Frame) error {
-	packet, err := mqtt.DecodePuback(frame)
-	if err != nil {
-		return err
+// block has resumeBlocked give the source its turn.
+func (s *source) block() core.Answer {
+	if !s.waiting {
+		s.waiting = true
+		s.blocked.Push(s)
 	}
-	c.conn.Guarded(func() {
-		// Acknowledgements come in order [MQTT-4.6.0-2], so the first is the one.
-		for tag, hold := range c.session.inFlight.All() {
-			if packetID(hold.Seq) == packet.ID {
-				c.session.inFlight.Settle(c.client, tag, false, core.Ack)
-				break
+	return core.Declined
+}
+
+// wakeIfBlocked is for a change that lets a source go on, and is made outside a run.
+func (c *connection) wakeIfBlocked() {
+	if c.blocked.Len() > 0 {
+		c.conn.Wake()
+	}
+}
+
+// resumeBlocked gives the sources that wait a turn each. One that uses up the client's
+// quota ends the round and goes last, so that it cannot starve the others.
+func (c *connection) resumeBlocked() {
+	var turns int
+	c.conn.Guarded(func() { turns = c.blocked.Len() })
+	for ; turns > 0; turns-- {
+		var next *source
+		c.conn.Guarded(func() {
+			if c.paused == 0 && c.hasQuota() {
+				next = *c.blocked.Front()
+				next.waiting = false
+				c.blocked.Drop(1)
 			}
+		})
+		if next == nil {
+			return
 		}
-	})
-	return nil
-}
-
-func (c *connection) resume() {
-	if c.session.consumer != nil {
-		c.session.consumer.Resume()
-	}
-}
-
-func (c *connection) resumeIfBlocked() {
-	var blocked bool
-	c.conn.Guarded(func() { blocked, c.session.blocked = c.session.blocked, false })
-	if blocked {
-		c.resume()
+		next.consumer.Resume()
 	}
 }
 
 func (c *connection) stopDelivery() {
-	if c.session.consumer != nil {
-		c.client.Cancel(c.session.consumer)
-		c.conn.Guarded(func() { c.session.inFlight.SettleAll(c.client, core.Requeue) })
+	var consumers []*core.Consumer
+	if c.own.consumer != nil {
+		consumers = append(consumers, c.own.consumer)
+	}
+	for _, member := range c.groups {
+		consumers = append(consumers, member.consumer)
+	}
+	c.client.Cancel(consumers...)
+	for _, a := range c.adopting {
+		c.client.Settle(a.hold, core.Requeue)
+	}
+	for i := range c.inFlight {
+		for _, sent := range c.inFlight[i].All() {
+			c.client.Settle(sent.hold, core.Requeue)
+		}
+		c.inFlight[i].Clear()
 	}
 }

@@ -3,8 +3,6 @@ package stomp
 import (
 	"crypto/rand"
 	"fmt"
-	"net/netip"
-	"os"
 	"strconv"
 	"strings"
 	"time"
@@ -98,16 +96,9 @@ func (c *connection) logIn(f *stomp.Frame) (*core.Client, error) {
 	}
 	host, _ := f.Header("host")
 	client, err := c.env.Broker.Connect(user, string(host))
-	if err != nil && namesServer(string(host)) {
+	// The specification has a client put the server's name there. Anything else is a mistyped vhost.
+	if err != nil && c.conn.IsServerName(string(host)) {
 		return c.env.Broker.Connect(user, core.DefaultVHost)
 	}
 	return client, err
-}
-
-// namesServer tells a client that put the server's address in "host", as the
-// specification says to, from one that mistyped a vhost.
-func namesServer(host string) bool {
-	_, notAddress := netip.ParseAddr(host)
-	own, _ := os.Hostname() // without one, nothing more matches
-	return host == "" || notAddress == nil || host == "localhost" || strings.EqualFold(host, own)
 }

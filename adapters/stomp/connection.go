@@ -2,7 +2,6 @@
 package stomp
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -19,14 +18,18 @@ const (
 	maxHeaders  = 256
 )
 
-// NewServer returns a server for STOMP.
-func NewServer(env *transport.Env) *transport.Server {
-	return transport.NewServer(env, func(conn *transport.Conn) transport.Handler {
+// Protocol returns STOMP, for a transport.Server to serve.
+func Protocol(env *transport.Env) *transport.Protocol {
+	accept := func(conn *transport.Conn) transport.Handler {
 		c := &connection{env: env, conn: conn}
 		// Bodies are not worth a large buffer until the client has logged in.
 		c.parser = stomp.Parser{Version: stomp.V12, Limits: stomp.Limits{HeaderBytes: maxHeadSize, Headers: maxHeaders, BodyBytes: maxHeadSize}}
 		return c
-	})
+	}
+	return &transport.Protocol{
+		Env: env, Accept: accept,
+		Paths: []string{"/ws"}, Subprotocols: []string{"v12.stomp", "v11.stomp", "v10.stomp"}, FrameSize: stomp.FrameSize,
+	}
 }
 
 type connection struct {
@@ -45,9 +48,17 @@ type connection struct {
 	numbered      map[uint64]*subscription
 	lastNumber    uint64
 
-	// receipts are those that this run has earned.
-	receipts transport.Answers
-	// failedReceipt is the receipt that the frame at fault asked for.
+	transactions map[string]*transaction
+	// transacted is the size of them all.
+	transacted int
+	// checked is the queue, with its headers, that a SEND has last been held against.
+	checked string
+
+	// receipts are the frames that this run has earned.
+	receipts []byte
+	// fault is that of the earliest frame that has failed, and failedReceipt the
+	// receipt-id header for that frame, if it asked for one.
+	fault         error
 	failedReceipt []byte
 	decoder       decoder
 	scratch       []byte // for deliveries; guarded by conn
@@ -64,9 +75,7 @@ func (c *connection) Receive(data []byte) (used int, err error) {
 			return used, err
 		}
 		if err := c.handle(&c.frame); err != nil {
-			if receipt, wanted := c.frame.Header("receipt"); wanted {
-				c.failedReceipt = append([]byte{}, receipt...)
-			}
+			c.blame(c.appendReceiptID(nil, &c.frame), err)
 			return used, err
 		}
 	}
@@ -89,10 +98,8 @@ func (c *connection) handle(f *stomp.Frame) (err error) {
 	switch f.Command {
 	case stomp.Send:
 		err = c.send(f)
-	case stomp.Ack:
-		err = c.settle(f, core.Ack)
-	case stomp.Nack:
-		err = c.settle(f, nackOutcome(f))
+	case stomp.Ack, stomp.Nack:
+		err = c.settle(f)
 	case stomp.Subscribe:
 		return c.subscribe(f)
 	case stomp.Unsubscribe:
@@ -100,8 +107,10 @@ func (c *connection) handle(f *stomp.Frame) (err error) {
 	case stomp.Disconnect:
 		c.promiseReceipt(f)
 		return transport.ErrGoodbye
-	case stomp.Begin, stomp.Commit, stomp.Abort:
-		err = errTransactions
+	case stomp.Begin:
+		err = c.begin(f)
+	case stomp.Commit, stomp.Abort:
+		err = c.endTransaction(f)
 	default:
 		err = fmt.Errorf("unexpected command %.32q", f.Command)
 	}
@@ -111,8 +120,6 @@ func (c *connection) handle(f *stomp.Frame) (err error) {
 	return err
 }
 
-var errTransactions = errors.New("transactions are not supported")
-
 func requireHeader(f *stomp.Frame, name string) ([]byte, error) {
 	value, found := f.Header(name)
 	if !found {
@@ -121,26 +128,12 @@ func requireHeader(f *stomp.Frame, name string) ([]byte, error) {
 	return value, nil
 }
 
-func (c *connection) promiseReceipt(f *stomp.Frame) (promised bool) {
-	id, wanted := f.Header("receipt")
-	if wanted {
-		frame := stomp.AppendHeader(stomp.AppendCommand(c.receipts, stomp.Receipt), c.version, "receipt-id", id)
-		c.receipts = stomp.AppendFrameEnd(stomp.AppendHeadersEnd(frame))
-	}
-	return wanted
-}
-
-// finishReceipts returns once every receipt has been sent.
-func (c *connection) finishReceipts() error {
-	return cmp.Or(c.receipts.SendWhenSafe(c.client, c.conn), c.client.Sync())
-}
-
 // EndRun implements transport.Handler.
 func (c *connection) EndRun() error {
 	if c.client == nil {
 		return nil
 	}
-	if err := c.receipts.SendWhenSafe(c.client, c.conn); err != nil {
+	if err := c.sendReceipts(); err != nil {
 		return err
 	}
 	return c.client.AwaitCredit()
@@ -164,10 +157,7 @@ func (c *connection) sendError(text string) {
 	text = strings.ToValidUTF8(text, "\uFFFD")
 	c.conn.Write(func(frame []byte) []byte {
 		frame = stomp.AppendHeader(stomp.AppendCommand(frame, stomp.Error), c.version, "message", text)
-		if c.failedReceipt != nil {
-			frame = stomp.AppendHeader(frame, c.version, "receipt-id", c.failedReceipt)
-		}
-		frame = stomp.AppendHeader(frame, c.version, "version", strings.Join(versionNames[:], ","))
+		frame = stomp.AppendHeader(append(frame, c.failedReceipt...), c.version, "version", strings.Join(versionNames[:], ","))
 		frame = stomp.AppendHeader(frame, c.version, "content-type", "text/plain")
 		frame = stomp.AppendIntHeader(frame, stomp.ContentLength, int64(len(text)))
 		return stomp.AppendFrameEnd(append(stomp.AppendHeadersEnd(frame), text...))

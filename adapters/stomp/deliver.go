@@ -8,6 +8,7 @@ import (
 
 	"github.com/warrenmq/warren/adapters/transport"
 	"github.com/warrenmq/warren/core"
+	"github.com/warrenmq/warren/core/address"
 	"github.com/warrenmq/warren/core/message"
 	"github.com/warrenmq/warren/protocols/stomp"
 )
@@ -22,7 +23,7 @@ func (s *subscription) Encode(out *transport.Output, d core.Delivery) core.Answe
 	m := d.Message
 	s.lastTag++
 	frame := stomp.AppendHeader(stomp.AppendCommand(out.Bytes, stomp.Message), s.version, "subscription", s.id)
-	s.scratch = appendDestination(s.scratch[:0], m)
+	s.scratch = address.Of(m).Append(s.scratch[:0])
 	frame = stomp.AppendHeader(frame, s.version, "destination", asText(s.scratch))
 	s.scratch = strconv.AppendUint(append(s.scratch[:0], s.idPrefix...), s.lastTag, 10)
 	frame = stomp.AppendHeader(frame, s.version, "message-id", s.scratch)
@@ -50,7 +51,7 @@ func (c *connection) appendProperties(frame []byte, m *message.Message) []byte {
 			c.scratch = c.scratch[:0]
 			if property == message.ReplyTo && !bytes.HasPrefix(value, []byte("/")) {
 				// A bare name, as AMQP gives, is a queue.
-				c.scratch = appendName(append(c.scratch, replyPrefix...), value)
+				c.scratch = address.Address{Kind: address.ReplyQueue, Key: value}.Append(c.scratch)
 			} else {
 				c.scratch, _ = property.Field(value).AppendText(c.scratch)
 			}

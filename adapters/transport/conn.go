@@ -1,6 +1,7 @@
 package transport
 
 import (
+	"cmp"
 	"errors"
 	"io"
 	"log/slog"
@@ -48,6 +49,7 @@ type Handler interface {
 // and no buffer; a goroutine that writes exists only while there is output.
 type Conn struct {
 	socket       *net.TCPConn
+	web          *webSocket // nil for plain TCP
 	env          *Env
 	in           input
 	readTimeout  time.Duration
@@ -56,6 +58,8 @@ type Conn struct {
 	// writes counts the pieces of output that the client has taken.
 	writes atomic.Uint64
 	woken  atomic.Bool
+	// received and sent count the protocol's own bytes.
+	received, sent atomic.Uint64
 
 	// mu guards the output, and whatever a handler shares with its Subscribers.
 	mu       sync.Mutex
@@ -82,11 +86,14 @@ func newConn(socket *net.TCPConn, env *Env) *Conn {
 	return c
 }
 
-// Loopback reports whether the client is on this machine.
-func (c *Conn) Loopback() bool { return IsLoopback(c.socket.RemoteAddr().String()) }
+// Address returns the client's host and port.
+func (c *Conn) Address() string { return c.socket.RemoteAddr().String() }
+
+// Traffic returns how many bytes have come and gone.
+func (c *Conn) Traffic() (received, sent uint64) { return c.received.Load(), c.sent.Load() }
 
 // Log returns a logger that names the client.
-func (c *Conn) Log() *slog.Logger { return c.env.Log.With("client", c.socket.RemoteAddr().String()) }
+func (c *Conn) Log() *slog.Logger { return c.env.Log.With("client", c.Address()) }
 
 // Established ends the handshake. From now on the client may be silent for
 // readTimeout, or for ever if that is zero.
@@ -146,7 +153,9 @@ func (c *Conn) run(h Handler) {
 	} else {
 		c.Log().Warn("closing a connection", "cause", cause)
 	}
-	c.flushAndBreak()
+	if c.flushAndBreak(); c.web != nil {
+		c.web.close()
+	}
 	if !hungUp && (c.clientCloses || c.socket.CloseWrite() == nil) {
 		_ = c.socket.SetReadDeadline(time.Now().Add(lingerTimeout))
 		_, _ = io.Copy(io.Discard, c.socket)
@@ -157,6 +166,9 @@ func (c *Conn) run(h Handler) {
 func (c *Conn) readLoop(h Handler) error {
 	raw, err := c.socket.SyscallConn()
 	read := c.in.read
+	if err == nil && len(c.in.data) > 0 {
+		err = c.handle(h) // it came with a WebSocket's handshake
+	}
 	for err == nil {
 		if c.readTimeout > 0 {
 			_ = c.socket.SetReadDeadline(time.Now().Add(c.readTimeout))
@@ -184,14 +196,19 @@ func (c *Conn) handle(h Handler) error {
 	if c.in.err != nil {
 		return c.in.err
 	}
-	used, err := h.Receive(c.in.data)
-	if err != nil {
+	in := &c.in
+	var ended error
+	if c.web != nil {
+		in, ended = c.unwrap()
+	}
+	used, err := h.Receive(in.data)
+	if c.received.Add(uint64(used)); err != nil {
 		return err
 	}
-	c.in.consume(used)
+	in.consume(used)
 	err = h.EndRun()
 	c.AwaitReplies()
-	return err
+	return cmp.Or(err, ended)
 }
 
 func (c *Conn) flushAndBreak() {

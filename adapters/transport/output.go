@@ -2,6 +2,7 @@ package transport
 
 import (
 	"net"
+	"slices"
 	"sync/atomic"
 
 	"github.com/warrenmq/warren/core"
@@ -76,7 +77,7 @@ func (o *Output) AckWhenWritten(hold core.Hold) {
 	o.unwritten.Push(core.Settlement{Hold: hold, Outcome: core.Ack})
 }
 
-func (o *Output) empty() bool { return o.size() == 0 && o.unwritten.Len() == 0 }
+func (o *Output) empty() bool { return o.size() == 0 && o.unwritten.Len() == 0 && o.replyBytes == 0 }
 
 // writeTo counts each piece of at most writePiece bytes in writes.
 func (o *Output) writeTo(socket net.Conn, writes *atomic.Uint64) error {
@@ -85,24 +86,37 @@ func (o *Output) writeTo(socket net.Conn, writes *atomic.Uint64) error {
 		writes.Add(1)
 		return err
 	}
-	parts, from := make([][]byte, 0, 2*len(o.borrowed)+1), 0
-	for _, b := range o.borrowed {
-		parts, from = append(parts, o.Bytes[from:b.at], b.body), b.at
-	}
-	for parts = append(parts, o.Bytes[from:]); len(parts) > 0; writes.Add(1) {
-		piece := make(net.Buffers, 0, min(len(parts), 64))
-		for room := writePiece; room > 0 && len(parts) > 0; {
-			n := min(room, len(parts[0]))
-			piece, room = append(piece, parts[0][:n]), room-n
-			if parts[0] = parts[0][n:]; len(parts[0]) == 0 {
-				parts = parts[1:]
-			}
-		}
+	for rest := o.parts(); len(rest) > 0; writes.Add(1) {
+		piece := rest.take(writePiece, make(net.Buffers, 0, min(len(rest), 64)))
 		if _, err := piece.WriteTo(socket); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// parts are an output's bytes and bodies in order. None is empty.
+type parts [][]byte
+
+func (o *Output) parts() parts {
+	all, from := make(parts, 0, 2*len(o.borrowed)+1), 0
+	for _, b := range o.borrowed {
+		all, from = append(all, o.Bytes[from:b.at], b.body), b.at
+	}
+	return slices.DeleteFunc(append(all, o.Bytes[from:]), func(part []byte) bool { return len(part) == 0 })
+}
+
+// take moves the first n bytes, or all if there are fewer, to the end of taken.
+func (p *parts) take(n int, taken net.Buffers) net.Buffers {
+	for n > 0 && len(*p) > 0 {
+		first := &(*p)[0]
+		size := min(n, len(*first))
+		taken, n = append(taken, (*first)[:size]), n-size
+		if *first = (*first)[size:]; len(*first) == 0 {
+			*p = (*p)[1:]
+		}
+	}
+	return taken
 }
 
 func (o *Output) finish(written bool) {

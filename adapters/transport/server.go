@@ -4,16 +4,11 @@ package transport
 
 import (
 	"errors"
-	"fmt"
-	"log/slog"
 	"net"
-	"net/netip"
 	"strconv"
 	"sync"
 	"syscall"
 	"time"
-
-	"github.com/warrenmq/warren/core"
 )
 
 // acceptPause follows a failed accept, such as when no descriptor is left.
@@ -21,27 +16,6 @@ const acceptPause = 100 * time.Millisecond
 
 // ErrShutdown is why connections end when the broker stops.
 var ErrShutdown = errors.New("the broker is shutting down")
-
-// Env is what an adapter is given.
-type Env struct {
-	Broker *core.Broker
-	Log    *slog.Logger
-	// MaxMessageSize limits a message's body.
-	MaxMessageSize int
-	// Version is Warren's own.
-	Version string
-}
-
-// CheckSize refuses a body that is too large.
-func (e *Env) CheckSize(size uint64) error {
-	if size > uint64(e.MaxMessageSize) {
-		return &core.Error{
-			Reason: core.Conflict,
-			Text:   fmt.Sprintf("message size %d is larger than configured max size %d", size, e.MaxMessageSize),
-		}
-	}
-	return nil
-}
 
 // Listen binds a port on host or, if host is empty, on 127.0.0.1 and, where the
 // machine has it, ::1.
@@ -64,17 +38,20 @@ func Listen(host string, port int) ([]net.Listener, error) {
 	return append(v4, v6...), nil
 }
 
-// IsLoopback reports whether a "host:port" address is on this machine.
-func IsLoopback(address string) bool {
-	parsed, err := netip.ParseAddrPort(address)
-	return err == nil && parsed.Addr().IsLoopback()
+// Protocol is what a Server needs to know of one.
+type Protocol struct {
+	Env    *Env
+	Accept func(*Conn) Handler
+
+	// Over WebSocket it is served at Paths. Subprotocols are in order of preference.
+	Paths, Subprotocols []string
+	// FrameSize, if there is one, measures the frame whose whole head starts data. Each
+	// frame is then a message, and may be text. Otherwise all is one binary stream.
+	FrameSize func(data []byte) int
 }
 
-// Server runs one protocol's connections.
+// Server runs the connections of every protocol but HTTP. The zero value is ready for use.
 type Server struct {
-	env    *Env
-	accept func(*Conn) Handler
-
 	mu        sync.Mutex
 	listeners []net.Listener
 	conns     map[*Conn]struct{}
@@ -82,13 +59,8 @@ type Server struct {
 	running   sync.WaitGroup
 }
 
-// NewServer returns a server that gives each connection a handler from accept.
-func NewServer(env *Env, accept func(*Conn) Handler) *Server {
-	return &Server{env: env, accept: accept, conns: map[*Conn]struct{}{}}
-}
-
 // Serve accepts TCP connections in the background, until Stop.
-func (s *Server) Serve(l net.Listener) {
+func (s *Server) Serve(l net.Listener, p *Protocol) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.listeners = append(s.listeners, l)
@@ -97,27 +69,30 @@ func (s *Server) Serve(l net.Listener) {
 			socket, err := l.Accept()
 			switch {
 			case err == nil:
-				s.start(socket.(*net.TCPConn))
+				s.start(newConn(socket.(*net.TCPConn), p.Env), p)
 			case errors.Is(err, net.ErrClosed):
 				return
 			default:
-				s.env.Log.Error("cannot accept a connection", "error", err)
+				p.Env.Log.Error("cannot accept a connection", "error", err)
 				time.Sleep(acceptPause)
 			}
 		}
 	})
 }
 
-func (s *Server) start(socket *net.TCPConn) {
-	c := newConn(socket, s.env)
+func (s *Server) start(c *Conn, p *Protocol) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.conns[c] = struct{}{}
 	if s.stopped {
-		c.Interrupt(ErrShutdown)
+		_ = c.socket.Close() // nothing was written, so nothing can be lost
+		return
 	}
+	if s.conns == nil {
+		s.conns = map[*Conn]struct{}{}
+	}
+	s.conns[c] = struct{}{}
 	s.running.Go(func() {
-		c.run(s.accept(c))
+		c.run(p.Accept(c))
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		delete(s.conns, c)

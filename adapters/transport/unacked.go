@@ -49,6 +49,19 @@ func (u *Unacked) Settle(client *core.Client, tag uint64, cumulative bool, outco
 	return found
 }
 
+// Take is Settle for a transaction: it appends the settlements, for the caller to commit.
+func (u *Unacked) Take(settlements []core.Settlement, tag uint64, cumulative bool, outcome core.Outcome) []core.Settlement {
+	after := tag - 1
+	if cumulative {
+		after = 0
+	}
+	for _, tag := range u.Between(after, tag) {
+		hold, _ := u.Remove(tag)
+		settlements = append(settlements, core.Settlement{Hold: hold, Outcome: outcome})
+	}
+	return settlements
+}
+
 // Between lists the tags after one, up to and including last.
 func (u *Unacked) Between(after, last uint64) (tags []uint64) {
 	for tag := range u.From(after + 1) {

@@ -99,7 +99,7 @@ func (c *Conn) writeLoop() {
 		c.out, c.lastSize = Output{}, min(len(out.Bytes), deliveryLimit)
 		c.progress.Broadcast()
 		c.mu.Unlock()
-		if broken = broken || out.writeTo(c.socket, &c.writes) != nil; broken {
+		if broken = broken || c.write(&out) != nil; broken {
 			c.env.Broker.CountDrop(core.Unsent, out.consumed)
 			c.Guarded(func() { c.broken = true })
 		}
@@ -110,4 +110,12 @@ func (c *Conn) writeLoop() {
 	pool.Bytes.Put(c.out.Bytes)
 	c.out.Bytes, c.writing = nil, false
 	c.progress.Broadcast()
+}
+
+func (c *Conn) write(out *Output) error {
+	c.sent.Add(uint64(out.size()))
+	if c.web != nil {
+		return c.web.write(out, &c.writes)
+	}
+	return out.writeTo(c.socket, &c.writes)
 }

@@ -8,8 +8,6 @@ import (
 	"errors"
 	"math"
 	"sync/atomic"
-	"unicode"
-	"unicode/utf8"
 )
 
 // MaxKeySize is the longest routing key or topic, in bytes.
@@ -26,6 +24,8 @@ const (
 	flagTopic
 	flagDeadLettered
 	flagRetried
+	flagExactlyOnce
+	flagRetain
 )
 
 // Message is immutable, and shared by every queue that it reaches. Callers
@@ -45,6 +45,10 @@ type Envelope struct {
 	// as it is, and derives its routing key from it.
 	KeyIsTopic bool
 	Persistent bool
+	// ExactlyOnce holds a persistent message back until it is safe.
+	ExactlyOnce bool
+	// Retain makes it the message that later subscribers to its topic get first.
+	Retain     bool
 	Properties Properties
 
 	// The rest is the broker's to set.
@@ -66,14 +70,15 @@ func (e *Envelope) size() int {
 
 func (e *Envelope) appendTo(dst []byte) []byte {
 	flags := flagIf(e.Persistent, flagPersistent) | flagIf(e.KeyIsTopic, flagTopic) |
-		flagIf(e.DeadLettered, flagDeadLettered) | flagIf(e.Retried, flagRetried)
+		flagIf(e.DeadLettered, flagDeadLettered) | flagIf(e.Retried, flagRetried) |
+		flagIf(e.ExactlyOnce, flagExactlyOnce) | flagIf(e.Retain, flagRetain)
 	dst = append(dst, flags, byte(len(e.Exchange)))
 	dst = binary.LittleEndian.AppendUint16(dst, uint16(len(e.Key)))
 	dst = binary.LittleEndian.AppendUint32(dst, uint32(len(e.Properties)))
 	dst = binary.LittleEndian.AppendUint64(dst, uint64(e.Time))
 	dst = append(dst, e.Exchange...)
 	if e.KeyIsTopic {
-		dst = appendReplacing(dst, e.Key, '/', '.')
+		dst = AppendKey(dst, e.Key)
 	}
 	dst = append(dst, e.Key...)
 	return append(dst, e.Properties...)
@@ -84,17 +89,6 @@ func flagIf(set bool, flag byte) byte {
 		return flag
 	}
 	return 0
-}
-
-func appendReplacing(dst, text []byte, from, to byte) []byte {
-	start := len(dst)
-	dst = append(dst, text...)
-	for i, c := range text {
-		if c == from {
-			dst[start+i] = to
-		}
-	}
-	return dst
 }
 
 // New makes a message from copies of its parts.
@@ -117,7 +111,7 @@ func Decode(encoded []byte) (*Message, error) {
 func (m *Message) Envelope() Envelope {
 	return Envelope{
 		Exchange: m.Exchange(), Key: m.data[m.propertiesStart()-m.keySize() : m.propertiesStart()],
-		KeyIsTopic: m.data[0]&flagTopic != 0, Persistent: m.Persistent(), Properties: m.Properties(),
+		KeyIsTopic: m.HasTopic(), Persistent: m.Persistent(), ExactlyOnce: m.ExactlyOnce(), Retain: m.Retain(), Properties: m.Properties(),
 		Time: m.Time(), DeadLettered: m.data[0]&flagDeadLettered != 0, Retried: m.Retried(),
 	}
 }
@@ -148,6 +142,21 @@ func (m *Message) Size() int { return len(m.data) }
 // Persistent reports whether durable queues must keep the message across a restart.
 func (m *Message) Persistent() bool { return m.data[0]&flagPersistent != 0 }
 
+// ExactlyOnce returns Envelope.ExactlyOnce.
+func (m *Message) ExactlyOnce() bool { return m.data[0]&flagExactlyOnce != 0 }
+
+// QoS is 0 for a transient message, 1 for a persistent one, and 2 for exactly once.
+func (m *Message) QoS() byte { return flagIf(m.Persistent(), 1) + flagIf(m.ExactlyOnce(), 1) }
+
+// SetQoS is the reverse of Message.QoS.
+func (e *Envelope) SetQoS(qos byte) { e.Persistent, e.ExactlyOnce = qos > 0, qos > 1 }
+
+// Retain returns Envelope.Retain.
+func (m *Message) Retain() bool { return m.data[0]&flagRetain != 0 }
+
+// HasTopic returns Envelope.KeyIsTopic.
+func (m *Message) HasTopic() bool { return m.data[0]&flagTopic != 0 }
+
 // Exchange returns the name of the exchange that the message was published to.
 func (m *Message) Exchange() []byte { return m.data[headerSize:m.keyStart()] }
 
@@ -166,44 +175,6 @@ func (m *Message) Properties() Properties { return m.data[m.propertiesStart():m.
 // Body returns the payload.
 func (m *Message) Body() []byte { return m.data[m.bodyStart():] }
 
-// Topic returns the topic that the message was published to or, failing that,
-// its routing key with slashes for dots, which it builds in *scratch. It
-// returns nil for a key that is no legal topic.
-func (m *Message) Topic(scratch *[]byte) []byte {
-	if m.data[0]&flagTopic != 0 {
-		return m.data[m.keyEnd():m.propertiesStart()]
-	}
-	return TopicOfKey(m.Key(), scratch)
-}
-
-// TopicOfKey is Topic for a bare routing key.
-func TopicOfKey(key []byte, scratch *[]byte) []byte {
-	if !IsTopic(key) {
-		return nil
-	}
-	*scratch = appendReplacing((*scratch)[:0], key, '.', '/')
-	return *scratch
-}
-
-// IsTopic reports whether name is a legal topic: UTF-8 that is not empty, fits
-// MaxKeySize, and holds no wildcard. Nor may it hold a control character or a
-// non-character, on which MQTT lets a subscriber hang up, and some do.
-func IsTopic(name []byte) bool {
-	for rest := name; len(rest) > 0; {
-		r, size := rune(rest[0]), 1
-		if r < ' ' || r >= 0x7f {
-			r, size = utf8.DecodeRune(rest)
-			if size == 1 || unicode.IsControl(r) || unicode.Is(unicode.Noncharacter_Code_Point, r) {
-				return false
-			}
-		} else if r == '+' || r == '#' {
-			return false
-		}
-		rest = rest[size:]
-	}
-	return len(name) > 0 && len(name) <= MaxKeySize
-}
-
 // Hold counts one more queue that keeps the message in memory, and reports
 // whether it is the first. With Release it lets a shared body be charged once.
 func (m *Message) Hold() (first bool) { return m.holders.Add(1) == 1 }
@@ -216,7 +187,7 @@ func (m *Message) keyStart() int { return headerSize + int(m.data[1]) }
 func (m *Message) keyEnd() int   { return m.keyStart() + m.keySize() }
 
 func (m *Message) propertiesStart() int {
-	if m.data[0]&flagTopic != 0 {
+	if m.HasTopic() {
 		return m.keyEnd() + m.keySize()
 	}
 	return m.keyEnd()

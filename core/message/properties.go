@@ -2,7 +2,9 @@ package message
 
 import (
 	"encoding/binary"
+	"fmt"
 	"iter"
+	"strconv"
 )
 
 // Property names one of a message's properties. The numbers are stored.
@@ -24,9 +26,20 @@ const (
 	UserID
 	AppID
 	ClusterID
-	// BlindKeys is the array that was the BCC header, kept for dead-lettering. All
-	// leaves it out, so that no consumer sees it.
-	BlindKeys Property = 255
+)
+
+// These are for the broker's own use. All leaves them out, so that no consumer sees them.
+const (
+	// BlindKeys is the array that was the BCC header, kept for dead-lettering.
+	BlindKeys Property = firstHidden + iota
+	// Origin names the publisher's session, for subscriptions that leave out their own.
+	Origin
+	// Verbatim is the properties as an MQTT publisher encoded them, for MQTT to get back.
+	Verbatim
+	// SubscriptionID is four bytes, big-endian, on a copy that was made for one subscription.
+	SubscriptionID
+
+	firstHidden = 128
 )
 
 var propertyNames = [...]string{
@@ -60,6 +73,25 @@ func (p Properties) Append(name Property, value []byte) Properties {
 	return appendSized(append(p, byte(name)), value)
 }
 
+// AppendText is Append for a protocol that gives numbers too as text. Its error is to
+// follow the property's name.
+func (p Properties) AppendText(name Property, text []byte) (Properties, error) {
+	var width int
+	switch name {
+	case Priority:
+		width = 1
+	case Timestamp:
+		width = 8
+	default:
+		return p.Append(name, text), nil
+	}
+	number, err := strconv.ParseUint(string(text), 10, 8*width)
+	if err != nil {
+		return p, fmt.Errorf("must be a whole number of at most %d bits, not %.32q", 8*width, text)
+	}
+	return p.Append(name, binary.BigEndian.AppendUint64(make([]byte, 0, 8), number)[8-width:]), nil
+}
+
 // Without returns a copy that lacks a property.
 func (p Properties) Without(name Property) Properties { return p.copyWithout(name, 0) }
 
@@ -87,7 +119,7 @@ func (p Properties) each(hidden bool) iter.Seq2[Property, []byte] {
 			name := Property(rest[0])
 			var value []byte
 			value, rest = cutSized(rest[1:])
-			if (hidden || name != BlindKeys) && !yield(name, value) {
+			if (hidden || name < firstHidden) && !yield(name, value) {
 				return
 			}
 		}

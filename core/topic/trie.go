@@ -3,9 +3,11 @@
 package topic
 
 import (
-	"bytes"
+	"iter"
 	"slices"
 	"strings"
+
+	"github.com/warrenmq/warren/internal/alias"
 )
 
 // Syntax says how a protocol spells its names and patterns.
@@ -13,22 +15,33 @@ type Syntax struct {
 	separator byte
 	// one matches exactly one word; many matches any number, none included.
 	one, many string
-	// hidden, if not zero, starts the names that no leading wildcard matches.
-	hidden byte
 }
 
-// The two syntaxes. MQTT hides names that start with "$" [MQTT-4.7.2-1].
+// hidden starts the topics that no leading wildcard matches [MQTT-4.7.2-1].
+const hidden = "$"
+
+// The two syntaxes.
 var (
 	AMQP = &Syntax{separator: '.', one: "*", many: "#"}
-	MQTT = &Syntax{separator: '/', one: "+", many: "#", hidden: '$'}
+	MQTT = &Syntax{separator: '/', one: "+", many: "#"}
 )
 
 // words splits a pattern. The empty one has no words, as in RabbitMQ.
-func (s *Syntax) words(pattern string) []string {
-	if pattern == "" {
-		return nil
+func (s *Syntax) words(pattern string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for word, rest, more := "", pattern, pattern != ""; more; {
+			if word, rest, more = s.cut(rest); !yield(word) {
+				return
+			}
+		}
 	}
-	return strings.Split(pattern, string(s.separator))
+}
+
+func (s *Syntax) cut(name string) (word, rest string, more bool) {
+	if i := strings.IndexByte(name, s.separator); i >= 0 {
+		return name[:i], name[i+1:], true
+	}
+	return name, "", false
 }
 
 // Trie maps patterns to values. Any number of goroutines may Match at once,
@@ -38,30 +51,21 @@ type Trie[V any] struct {
 	root   node[V]
 }
 
-type node[V any] struct {
-	literal   map[string]*node[V]
-	one, many *node[V]
-	value     *V
-}
-
 // New returns an empty trie.
 func New[V any](syntax *Syntax) *Trie[V] { return &Trie[V]{syntax: syntax} }
 
 // Empty reports whether the trie has no pattern.
 func (t *Trie[V]) Empty() bool { return t.root.empty() }
 
-func (n *node[V]) empty() bool {
-	return n.value == nil && n.one == nil && n.many == nil && len(n.literal) == 0
-}
-
-// At returns the value of a pattern, adding a zero value if it has none.
+// At returns the value of a pattern, adding a zero value if it has none. The trie
+// keeps no reference to the pattern.
 func (t *Trie[V]) At(pattern string) *V {
 	n := &t.root
-	for _, word := range t.syntax.words(pattern) {
+	for word := range t.syntax.words(pattern) {
 		child := t.child(n, word)
 		if child == nil {
 			child = new(node[V])
-			t.setChild(n, word, child)
+			t.setChild(n, strings.Clone(word), child)
 		}
 		n = child
 	}
@@ -71,9 +75,20 @@ func (t *Trie[V]) At(pattern string) *V {
 	return n.value
 }
 
+// Get returns the value of a pattern, or nil.
+func (t *Trie[V]) Get(pattern string) *V {
+	n := &t.root
+	for word := range t.syntax.words(pattern) {
+		if n = t.child(n, word); n == nil {
+			return nil
+		}
+	}
+	return n.value
+}
+
 // Delete removes a pattern, and the nodes that only it needed.
 func (t *Trie[V]) Delete(pattern string) {
-	words := t.syntax.words(pattern)
+	words := slices.Collect(t.syntax.words(pattern))
 	path := []*node[V]{&t.root}
 	for i, word := range words {
 		child := t.child(path[i], word)
@@ -95,22 +110,18 @@ func (t *Trie[V]) child(n *node[V], word string) *node[V] {
 	case t.syntax.many:
 		return n.many
 	default:
-		return n.literal[word]
+		return n.literal(word)
 	}
 }
 
 func (t *Trie[V]) setChild(n *node[V], word string, child *node[V]) {
-	switch {
-	case word == t.syntax.one:
+	switch word {
+	case t.syntax.one:
 		n.one = child
-	case word == t.syntax.many:
+	case t.syntax.many:
 		n.many = child
-	case child == nil:
-		delete(n.literal, word)
-	case n.literal == nil:
-		n.literal = map[string]*node[V]{word: child}
 	default:
-		n.literal[word] = child
+		n.setLiteral(word, child)
 	}
 }
 
@@ -126,24 +137,29 @@ type Matcher[V any] struct {
 // Match returns the value of each pattern that matches name, once. The result
 // is valid until m is used again.
 func (t *Trie[V]) Match(name []byte, m *Matcher[V]) []*V {
+	return t.match(alias.String(name), false, m)
+}
+
+// MatchTopic is Match for a name that is a topic or stands for one, which a leading "$" hides.
+func (t *Trie[V]) MatchTopic(name []byte, m *Matcher[V]) []*V {
+	return t.match(alias.String(name), strings.HasPrefix(alias.String(name), hidden), m)
+}
+
+func (t *Trie[V]) match(name string, hide bool, m *Matcher[V]) []*V {
 	m.next, m.loops, m.found = m.next[:0], m.loops[:0], m.found[:0]
-	more := len(name) > 0
-	if more && t.syntax.hidden != 0 && name[0] == t.syntax.hidden {
-		var word []byte
-		word, name, more = t.cut(name)
-		m.reach(t.root.literal[string(word)])
+	word, more := "", name != ""
+	if hide {
+		word, name, more = t.syntax.cut(name)
+		m.reach(t.root.literal(word))
 	} else {
 		m.reach(&t.root)
 	}
 	for more && len(m.next)+len(m.loops) > 0 {
-		var word []byte
-		word, name, more = t.cut(name)
+		word, name, more = t.syntax.cut(name)
 		m.current, m.next = m.next, m.current[:0]
 		m.current = append(m.current, m.loops...)
 		for _, n := range m.current {
-			if n.literal != nil {
-				m.reach(n.literal[string(word)])
-			}
+			m.reach(n.literal(word))
 			m.reach(n.one)
 		}
 	}
@@ -154,13 +170,6 @@ func (t *Trie[V]) Match(name []byte, m *Matcher[V]) []*V {
 		}
 	}
 	return m.found
-}
-
-func (t *Trie[V]) cut(name []byte) (word, rest []byte, more bool) {
-	if i := bytes.IndexByte(name, t.syntax.separator); i >= 0 {
-		return name[:i], name[i+1:], true
-	}
-	return name, nil, false
 }
 
 func (m *Matcher[V]) reach(n *node[V]) {

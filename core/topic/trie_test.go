@@ -22,7 +22,7 @@ func matches(s *Syntax, pattern, name []string) bool {
 func matchNaively(s *Syntax, patterns map[string]bool, name string) (found []string) {
 	for pattern := range patterns {
 		hidden := s == MQTT && strings.HasPrefix(name, "$") && strings.IndexAny(pattern, "+#") == 0
-		if !hidden && matches(s, s.words(pattern), s.words(name)) {
+		if !hidden && matches(s, slices.Collect(s.words(pattern)), slices.Collect(s.words(name))) {
 			found = append(found, pattern)
 		}
 	}

@@ -1,6 +1,9 @@
 package stomp
 
-import "strconv"
+import (
+	"bytes"
+	"strconv"
+)
 
 // Text is a header's name or value.
 type Text interface{ ~string | ~[]byte }
@@ -74,4 +77,20 @@ func (v Version) escape(c byte, inName bool) string {
 		return ":"
 	}
 	return unwritable
+}
+
+// FrameSize measures a heart-beat or a frame that this package has written. Data starts
+// with its whole head, which has a content-length if there is a body.
+func FrameSize(data []byte) int {
+	if data[0] == '\n' {
+		return 1
+	}
+	head := data[:bytes.Index(data, []byte("\n\n"))+2]
+	_, rest, _ := bytes.Cut(head, []byte("\n"+ContentLength+":"))
+	digits, _, _ := bytes.Cut(rest, []byte("\n"))
+	body := 0
+	if len(digits) > 0 {
+		body, _ = strconv.Atoi(string(digits)) // AppendIntHeader wrote them
+	}
+	return len(head) + body + len("\x00\n")
 }

@@ -12,40 +12,11 @@ import (
 	"sync"
 	"time"
 
-	"github.com/warrenmq/warren/adapters/amqp"
-	"github.com/warrenmq/warren/adapters/http"
-	"github.com/warrenmq/warren/adapters/mqtt"
-	"github.com/warrenmq/warren/adapters/stomp"
 	"github.com/warrenmq/warren/adapters/transport"
 	"github.com/warrenmq/warren/configs"
 	"github.com/warrenmq/warren/core"
 	"github.com/warrenmq/warren/storage"
 )
-
-// adapter serves one protocol.
-type adapter interface {
-	Serve(net.Listener)
-	Stop()
-}
-
-// endpoint is a protocol, where it listens and what serves it.
-type endpoint struct {
-	protocol   string
-	setting    configs.Listener
-	newAdapter func(*transport.Env) adapter
-	listeners  []net.Listener
-	adapter    adapter
-}
-
-// endpoints is the one place that knows every protocol.
-func endpoints(s *configs.Settings) []*endpoint {
-	return []*endpoint{
-		{protocol: "amqp", setting: s.AMQP, newAdapter: func(env *transport.Env) adapter { return amqp.NewServer(env) }},
-		{protocol: "mqtt", setting: s.MQTT, newAdapter: func(env *transport.Env) adapter { return mqtt.NewServer(env) }},
-		{protocol: "stomp", setting: s.STOMP, newAdapter: func(env *transport.Env) adapter { return stomp.NewServer(env) }},
-		{protocol: "http", setting: s.HTTP, newAdapter: func(env *transport.Env) adapter { return http.NewServer(env) }},
-	}
-}
 
 // Server is a running broker.
 type Server struct {
@@ -53,6 +24,7 @@ type Server struct {
 	store     *storage.Store
 	broker    *core.Broker
 	endpoints []*endpoint
+	adapters  *adapters
 
 	stopWatching func()
 	watching     sync.WaitGroup
@@ -72,9 +44,12 @@ func Start(settings configs.Settings, log *slog.Logger) (*Server, error) {
 		return nil, err
 	}
 	s.watchDisk(settings.DataDir, settings.DiskFreeLimit)
-	env := transport.Env{Broker: s.broker, MaxMessageSize: int(settings.MaxMessageSize), Version: Version()}
+	s.adapters = newAdapters(s.broker, &settings, log)
 	for _, e := range s.endpoints {
-		e.serve(env, log.With("protocol", e.protocol))
+		for _, l := range e.listeners {
+			e.serve(s.adapters, l)
+			log.Info("listening", "protocol", e.name, "address", l.Addr().String())
+		}
 	}
 	log.Info("ready", "version", Version(), "data_dir", settings.DataDir, "took", time.Since(began).Round(time.Millisecond).String())
 	return s, nil
@@ -88,7 +63,11 @@ func (s *Server) open(settings *configs.Settings) (err error) {
 	if s.broker, err = core.Open(s.store, core.Options{QueueMemory: int64(settings.QueueMemory), Log: s.log}); err != nil {
 		return fmt.Errorf("data directory %q: %w", settings.DataDir, err)
 	}
-	for _, name := range settings.VHosts.All() {
+	names := settings.VHosts.All()
+	for _, e := range s.endpoints {
+		names = append(names, cmp.Or(e.vhost, core.DefaultVHost))
+	}
+	for _, name := range names {
 		if err := s.broker.AddVHost(name); err != nil {
 			return err
 		}
@@ -100,26 +79,18 @@ func (s *Server) listen(bind string) (err error) {
 	for _, e := range s.endpoints {
 		if host, port, on := e.setting.Endpoint(bind); on {
 			if e.listeners, err = transport.Listen(host, port); err != nil {
-				return fmt.Errorf("cannot serve %s (--%s-listen moves it): %w", strings.ToUpper(e.protocol), e.protocol, err)
+				return fmt.Errorf("cannot serve %s (%s moves it): %w", strings.ToUpper(e.name), e.flag(), err)
 			}
 		}
 	}
 	return nil
 }
 
-func (e *endpoint) serve(env transport.Env, log *slog.Logger) {
-	env.Log = log
-	e.adapter = e.newAdapter(&env)
-	for _, l := range e.listeners {
-		e.adapter.Serve(l)
-		log.Info("listening", "address", l.Addr().String())
-	}
-}
-
-// Addr returns where "amqp", "mqtt", "stomp" or "http" is served, or nil.
+// Addr returns where "amqp", "mqtt", "stomp", "http", "web-mqtt" or "web-stomp" is
+// served, or nil. The MQTT listener for a vhost is "mqtt=" and its name.
 func (s *Server) Addr(protocol string) net.Addr {
 	for _, e := range s.endpoints {
-		if e.protocol == protocol && len(e.listeners) > 0 {
+		if e.name == protocol && len(e.listeners) > 0 {
 			return e.listeners[0].Addr()
 		}
 	}
@@ -133,11 +104,7 @@ func (s *Server) Failed() <-chan struct{} { return s.broker.Failed() }
 // Stop ends every connection, and closes the data directory.
 func (s *Server) Stop() error {
 	s.broker.BeginStop()
-	var adapters sync.WaitGroup
-	for _, e := range s.endpoints {
-		adapters.Go(e.adapter.Stop)
-	}
-	adapters.Wait()
+	s.adapters.stop()
 	s.stopWatching()
 	s.watching.Wait()
 	if err := s.release(); err != nil {

@@ -15,7 +15,7 @@ func TestAProgramCanRunABrokerAndStopItWithoutATrace(t *testing.T) {
 	settings := configs.Default()
 	settings.DataDir, settings.VHosts = t.TempDir(), "staging,tests"
 	settings.AMQP, settings.STOMP, settings.HTTP = configs.Listener{}, configs.Listener{}, configs.Listener{}
-	settings.MQTT.Off = true
+	settings.WebMQTT, settings.WebSTOMP, settings.MQTT.Off = configs.Listener{}, configs.Listener{}, true
 	s, err := Start(settings, slog.New(slog.DiscardHandler))
 	if err != nil {
 		t.Fatal(err)

@@ -1,0 +1,109 @@
+package http
+
+import (
+	"bufio"
+	"context"
+	"encoding/json"
+	"net/http"
+	"time"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/warrenmq/warren/core"
+)
+
+const (
+	tokenParameter = "access_token"
+	tokenLifetime  = 24 * time.Hour
+	// quietLimit keeps proxies from closing a stream, and finds a client that has gone.
+	quietLimit = 15 * time.Second
+	// eventTransfer is how long a client may take over one batch of events.
+	eventTransfer = time.Minute
+)
+
+func (s *Server) issueToken(r *request) error {
+	token, err := s.env.Broker.IssueToken(r.client.User(), tokenLifetime)
+	if err != nil {
+		return err
+	}
+	r.Response().Header().Set(echo.HeaderCacheControl, "no-store")
+	return r.JSON(http.StatusOK, map[string]any{"token": token, "expires_in": tokenLifetime.Seconds()})
+}
+
+func (s *Server) events(r *request) error {
+	filter, err := r.filter()
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithCancel(r.Request().Context())
+	defer cancel()
+	// The deadline ends a write that is stuck.
+	evict := func() { cancel(); r.allowWrite(0) }
+	by, lastID := holder{r.client.User(), r.client.VHost(), filter}, r.Request().Header.Get("Last-Event-ID")
+	st := s.streams.resume(lastID, by, evict)
+	greeting := "retry: 1000\n"
+	if st == nil {
+		client, err := s.env.Broker.Connect(by.user, by.vhost)
+		if err == nil {
+			st, err = s.streams.open(client, by, evict)
+		}
+		if err != nil {
+			return err
+		}
+		if lastID != "" {
+			greeting += "event: reset\ndata: {}\n"
+		}
+	}
+	defer s.streams.release(st)
+	header := r.Response().Header()
+	header.Set(echo.HeaderContentType, "text/event-stream")
+	header.Set(echo.HeaderCacheControl, "no-store")
+	header.Set("X-Accel-Buffering", "no") // for nginx
+	// The first id lets a client resume that has had no event yet.
+	if _, err = r.Response().Write(append(st.appendID([]byte(greeting+"id: "), st.last), "\n\n"...)); err != nil {
+		return err
+	}
+	for err == nil && ctx.Err() == nil {
+		if err = http.NewResponseController(r.Response().Writer).Flush(); err == nil {
+			err = st.sendNext(ctx, r)
+		}
+	}
+	return err
+}
+
+// sendNext writes the events that are ready, or waits for one.
+func (st *stream) sendNext(ctx context.Context, r *request) error {
+	quiet, cancel := context.WithTimeout(ctx, quietLimit)
+	defer cancel()
+	st.forgetOld(time.Now())
+	deliveries, err := st.client.Await(quiet, st.inbox, maxMessages)
+	// All are kept before any is written, so that a failure leaves no hold behind.
+	first, now := st.last, time.Now()
+	for _, d := range deliveries {
+		st.keep(d, now)
+	}
+	if r.allowWrite(eventTransfer); err != nil || ctx.Err() != nil {
+		return err
+	}
+	if len(deliveries) == 0 {
+		_, err = r.Response().Write([]byte(":\n\n"))
+		return err
+	}
+	return st.writeEvents(r.Response(), deliveries, first)
+}
+
+func (st *stream) writeEvents(w *echo.Response, deliveries []core.Delivery, after uint64) error {
+	out := bufio.NewWriterSize(w, min(len(deliveries), 64)<<9) // it keeps the first error for Flush
+	encoder := json.NewEncoder(out)
+	encoder.SetEscapeHTML(false)
+	for i, d := range deliveries {
+		encoded := encodeMessage(d.Message)
+		encoded.Retained = d.Tailored()
+		_, _ = out.Write(append(st.appendID(append(out.AvailableBuffer(), "id: "...), after+uint64(i)+1), "\ndata: "...))
+		if err := encoder.Encode(encoded); err != nil {
+			return err
+		}
+		_ = out.WriteByte('\n')
+	}
+	return out.Flush()
+}

@@ -1,0 +1,164 @@
+package http
+
+import (
+	"encoding/binary"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"math"
+	"net/http"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf16"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/warrenmq/warren/core/message"
+)
+
+const (
+	headerPrefix = "Warren-Header-"
+	jsonHeaders  = "Warren-Headers"
+	// maxNesting limits the objects and arrays in headers.
+	maxNesting = 16
+	// maxHeaderValue keeps an answer's head within what HTTP clients accept.
+	maxHeaderValue = 8 << 10
+)
+
+var propertyHeaders = []struct {
+	property message.Property
+	name     string
+}{
+	{message.ContentType, echo.HeaderContentType}, {message.ContentEncoding, echo.HeaderContentEncoding},
+	{message.CorrelationID, "Warren-Correlation-Id"}, {message.ReplyTo, "Warren-Reply-To"}, {message.Expiration, "Warren-Expiration"},
+	{message.Priority, "Warren-Priority"}, {message.MessageID, "Warren-Message-Id"}, {message.Timestamp, "Warren-Timestamp"},
+	{message.Type, "Warren-Type"}, {message.UserID, "Warren-User-Id"}, {message.AppID, "Warren-App-Id"},
+}
+
+func appendProperty(p message.Properties, property message.Property, text string) (message.Properties, error) {
+	p, err := p.AppendText(property, []byte(text))
+	if err != nil {
+		return nil, refusal(http.StatusBadRequest, "the property %v %v", property, err)
+	}
+	return p, nil
+}
+
+// propertiesOf gives like requests the same result, which idempotency relies on.
+func propertiesOf(request http.Header) (p message.Properties, err error) {
+	var headers map[string]any
+	if text := request.Get(jsonHeaders); text != "" {
+		if err := decodeJSON([]byte(text), &headers, `{"name":"value"} in `+jsonHeaders); err != nil {
+			return nil, err
+		}
+	}
+	for name, values := range request {
+		if own, found := strings.CutPrefix(name, headerPrefix); found {
+			if headers == nil {
+				headers = map[string]any{}
+			}
+			headers[strings.ToLower(own)] = values[0]
+		} else if strings.HasPrefix(name, "Warren-") && name != jsonHeaders && !isPropertyHeader(name) {
+			return nil, refusal(http.StatusBadRequest, "unknown header %.64q: your own start with %s", name, headerPrefix)
+		}
+	}
+	for _, h := range propertyHeaders {
+		if values := request[h.name]; values != nil && err == nil {
+			p, err = appendProperty(p, h.property, values[0])
+		}
+	}
+	if len(headers) == 0 || err != nil {
+		return p, err
+	}
+	table, err := tableOf(headers, 0)
+	return p.Append(message.Headers, table), err
+}
+
+func isPropertyHeader(name string) bool {
+	for _, h := range propertyHeaders {
+		if h.name == name {
+			return true
+		}
+	}
+	return false
+}
+
+// tableOf is the reverse of encodeField, for what decodeJSON has made.
+func tableOf(object map[string]any, depth int) (table message.Table, err error) {
+	for _, name := range slices.Sorted(maps.Keys(object)) {
+		if table, err = appendField(table, name, object[name], depth); err != nil {
+			return nil, err
+		}
+	}
+	return table, nil
+}
+
+func appendField(table message.Table, name string, value any, depth int) (_ message.Table, err error) {
+	if depth > maxNesting {
+		return nil, refusal(http.StatusBadRequest, "headers are nested deeper than the limit of %d", maxNesting)
+	}
+	f := message.Field{Name: []byte(name), Kind: message.Void}
+	switch value := value.(type) {
+	case string:
+		return table.AppendString(name, value), nil
+	case bool:
+		return table.AppendBool(name, value), nil
+	case json.Number:
+		if whole, err := value.Int64(); err == nil {
+			return table.AppendInt(name, whole), nil
+		}
+		number, err := value.Float64()
+		if err != nil {
+			return nil, refusal(http.StatusBadRequest, "the header %.64q is out of range", name)
+		}
+		f.Kind, f.Value = message.Float64, binary.BigEndian.AppendUint64(nil, math.Float64bits(number))
+	case map[string]any:
+		f.Kind = message.Nested
+		f.Value, err = tableOf(value, depth+1)
+	case []any:
+		f.Kind = message.Array
+		for i := 0; i < len(value) && err == nil; i++ {
+			f.Value, err = appendField(f.Value, "", value[i], depth+1)
+		}
+	}
+	return table.Append(f), err
+}
+
+// setProperties is the reverse of propertiesOf. No value can break the answer.
+func setProperties(answer http.Header, m *message.Message) {
+	set := func(name, value string) {
+		if len(value) <= maxHeaderValue {
+			answer.Set(name, value)
+		}
+	}
+	for _, h := range propertyHeaders {
+		if value, found := m.Properties().Get(h.property); found {
+			text, _ := h.property.Field(value).AppendText(nil)
+			set(h.name, strings.Map(printable, string(text)))
+		}
+	}
+	if headers := m.Properties().Headers(); len(headers) > 0 {
+		text, _ := json.Marshal(encodeField(message.Headers.Field(headers))) // encodeField makes nothing that could fail
+		set(jsonHeaders, asciiJSON(string(text)))
+	}
+}
+
+func printable(r rune) rune {
+	if unicode.IsControl(r) {
+		return unicode.ReplacementChar
+	}
+	return r
+}
+
+// asciiJSON escapes what a browser would read as Latin-1.
+func asciiJSON(text string) string {
+	var escaped []byte
+	for _, unit := range utf16.Encode([]rune(text)) {
+		if unit < 0x7f {
+			escaped = append(escaped, byte(unit))
+		} else {
+			escaped = fmt.Appendf(escaped, `\u%04x`, unit)
+		}
+	}
+	return string(escaped)
+}

@@ -1,0 +1,130 @@
+package mqtt
+
+import (
+	"fmt"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/warrenmq/warren/core"
+	"github.com/warrenmq/warren/core/message"
+	"github.com/warrenmq/warren/core/topic"
+	"github.com/warrenmq/warren/internal/alias"
+)
+
+const reportInterval = 10 * time.Second
+
+// traffic counts PUBLISH packets and bytes.
+type traffic struct{ received, sent, bytesReceived, bytesSent uint64 }
+
+func (t *traffic) add(c *connection) {
+	in, out := c.conn.Traffic()
+	*t = traffic{t.received + c.published.Load(), t.sent + c.delivered.Load(), t.bytesReceived + in, t.bytesSent + out}
+}
+
+// tally is a vhost's connections. Each counts for itself, so that they share no cache line.
+type tally struct {
+	mu     sync.Mutex
+	online map[*connection]struct{}
+	most   int
+	closed traffic
+}
+
+func (s *Service) tallyOf(vhost string) *tally {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.tallies[vhost] == nil {
+		s.tallies[vhost] = &tally{online: map[*connection]struct{}{}}
+	}
+	return s.tallies[vhost]
+}
+
+func (t *tally) add(c *connection) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.online[c] = struct{}{}
+	t.most = max(t.most, len(t.online))
+}
+
+func (t *tally) remove(c *connection) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	delete(t.online, c)
+	t.closed.add(c)
+}
+
+type counter struct {
+	name  string
+	value any
+}
+
+// counters have Mosquitto's names.
+func (s *Service) counters(client *core.Client) []counter {
+	t, census := s.tallyOf(client.VHost()), client.Census()
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	total, connected := t.closed, len(t.online)
+	for c := range t.online {
+		total.add(c)
+	}
+	sessions := max(census.Sessions, connected)
+	return []counter{
+		{"version", "Warren " + s.env.Version}, {"uptime", fmt.Sprintf("%d seconds", time.Since(s.started)/time.Second)},
+		{"clients/connected", connected}, {"clients/disconnected", sessions - connected},
+		{"clients/total", sessions}, {"clients/maximum", t.most},
+		{"messages/received", total.received}, {"messages/sent", total.sent},
+		{"publish/messages/received", total.received}, {"publish/messages/sent", total.sent},
+		{"publish/messages/dropped", census.Stalled},
+		{"bytes/received", total.bytesReceived}, {"bytes/sent", total.bytesSent},
+		{"subscriptions/count", census.Subscriptions}, {"retained messages/count", census.Retained},
+	}
+}
+
+func (c counter) message() *message.Message {
+	return message.New(&message.Envelope{
+		Exchange: alias.Bytes(message.TopicExchange), Key: []byte(core.SystemPrefix + c.name), KeyIsTopic: true,
+	}, fmt.Append(nil, c.value))
+}
+
+// sendCounters gives a new subscription the present values, as if they were retained.
+// They are not, so that they cost no writes.
+func (c *connection) sendCounters(s *core.Subscription) {
+	if !strings.HasPrefix(s.Filter, "$SYS/") {
+		return
+	}
+	wanted := topic.New[bool](topic.MQTT)
+	wanted.At(s.Filter)
+	for _, counter := range c.counters(c.client) {
+		if m := counter.message(); len(wanted.MatchTopic(m.Topic(nil), new(topic.Matcher[bool]))) > 0 {
+			m.Stamp(time.Now().UnixMilli())
+			c.client.Place(c.inbox, s.Tailor(m, true))
+		}
+	}
+}
+
+func (s *Service) report() {
+	ticker := time.NewTicker(reportInterval)
+	defer ticker.Stop()
+	reported := map[string][]counter{}
+	for {
+		select {
+		case <-s.stop:
+			return
+		case <-ticker.C:
+		}
+		for _, vhost := range s.env.Broker.VHosts() {
+			client, err := s.env.Broker.Connect(nil, vhost)
+			if err != nil {
+				continue
+			}
+			before, now := reported[vhost], s.counters(client)
+			for i, counter := range now {
+				if before == nil || before[i] != counter {
+					client.Announce(counter.message())
+				}
+			}
+			reported[vhost] = now
+			client.Close()
+		}
+	}
+}

@@ -1,0 +1,157 @@
+package core
+
+import (
+	"crypto/sha256"
+	"fmt"
+
+	"github.com/warrenmq/warren/core/message"
+	"github.com/warrenmq/warren/internal/ordered"
+)
+
+// role marks a queue that the broker has made for topic subscriptions. It is stored.
+type role byte
+
+const (
+	roleNone role = iota
+	// roleInbox holds all that one subscriber gets.
+	roleInbox
+	// roleShare holds the messages on which the members of a group take turns.
+	roleShare
+)
+
+// The lanes of an inbox: what was routed to it, and the copies that were made for it.
+const (
+	liveLane = iota
+	tailoredLane
+)
+
+// The names of such queues, which no client can declare.
+const (
+	sessionPrefix = "mqtt-session-"
+	sharePrefix   = "mqtt-share-"
+)
+
+const (
+	// lossyLimit bounds what a queue with a role holds of messages that may be dropped.
+	// It is above the default memory budget, so that paging paces a publisher first.
+	lossyLimit = 64 << 20
+	lossyStep  = 64 << 10
+)
+
+// inbox is what a queue with a role has beyond others.
+type inbox struct {
+	// These are guarded by Queue.mu. lossy sums the steps, which are in order.
+	lossy   int
+	steps   ordered.Deque[lossyRun]
+	replays []*replay // changes need the journal's lock too
+	// replaying says that somebody is reading for the first replay.
+	replaying bool
+
+	// notes are guarded by the journal's lock.
+	notes map[string][]byte
+
+	// These are guarded by VHost.mu: the groups that an inbox is in, and how many
+	// inboxes a group has.
+	memberships map[*Queue]Subscription
+	members     int
+	session     *Session
+}
+
+// lossyRun is the size of some messages that may be dropped, and the position of the last.
+type lossyRun struct {
+	size int
+	last uint64
+}
+
+func boundedName(prefix, name string) string {
+	if len(prefix)+len(name) > MaxNameSize {
+		return fmt.Sprintf("%ssha256:%x", prefix, sha256.Sum256([]byte(name)))
+	}
+	return prefix + name
+}
+
+// NewInbox makes an exclusive queue for Resubscribe. Its name starts with prefix.
+func (c *Client) NewInbox(prefix string) *Queue {
+	return c.createInbox(QueueSpec{Prefix: reservedPrefix + prefix, Exclusive: true}, nil)
+}
+
+func (c *Client) createInbox(spec QueueSpec, s *Session) (q *Queue) {
+	spec.role = roleInbox
+	_ = c.alter(func(ch *change) error {
+		q = ch.createQueue(c, spec, plainRules)
+		q.inbox.session = s
+		return nil
+	})
+	return q
+}
+
+// closeInbox follows the deletion of a queue that has a role.
+func (ch *change) closeInbox(q *Queue) {
+	in := q.inbox
+	for share := range in.memberships {
+		ch.leave(q, share)
+	}
+	ch.cancelReplays(q, func(*replay) bool { return true })
+	for name := range in.notes {
+		ch.define(noteKey(q.id, name), nil)
+	}
+	in.notes = nil
+	if in.session != nil && q.stored {
+		ch.broker.inBackground(in.session.tend)
+	}
+}
+
+// IsOriginOf reports whether a message says that it came from this inbox's session.
+func (q *Queue) IsOriginOf(m *message.Message) bool {
+	origin, _ := m.Properties().Get(message.Origin)
+	return string(origin) == q.spec.Name
+}
+
+// Place puts a tailored copy into an inbox at the next Flush, ahead of what was routed there.
+func (c *Client) Place(inbox *Queue, tailored *message.Message) {
+	r := c.gather()
+	r.beginRoute()
+	r.match(inbox, false)
+	r.add(published{message: tailored})
+	shares := r.targets[r.route[0]].messages
+	shares[len(shares)-1].tailored = true
+}
+
+// admitLossy drops a message that may be dropped, if too many such are waiting.
+func (q *Queue) admitLossy(m *message.Message) bool {
+	in, live := q.inbox, &q.lanes[liveLane]
+	if q.ready == 0 && in.lossy > 0 {
+		in.lossy = 0
+		in.steps.Truncate(0)
+	}
+	// The many queues that keep up have next to nothing waiting, and keep no account.
+	if q.ready < lossyStep/entryCost && q.readyBytes < lossyStep && q.resident < lossyStep {
+		return true
+	}
+	for from := live.undeliveredFrom(); in.steps.Len() > 0 && in.steps.Front().last < from; in.steps.Drop(1) {
+		in.lossy -= in.steps.Front().size
+	}
+	if in.lossy >= lossyLimit {
+		q.vhost.stalled.Add(1)
+		q.vhost.broker.CountDrop(Stalled, 1)
+		return false
+	}
+	if steps := in.steps.Items(); len(steps) == 0 || steps[len(steps)-1].size >= lossyStep {
+		in.steps.Push(lossyRun{})
+	}
+	step, size := &in.steps.Items()[in.steps.Len()-1], m.Size()+entryCost
+	step.size, step.last, in.lossy = step.size+size, live.nextSeq, in.lossy+size
+	return true
+}
+
+// Positions returns the range of Hold.Seq in which the messages lie that were routed
+// to an inbox and are not settled.
+func (q *Queue) Positions() (from, to uint64) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	live := &q.lanes[liveLane]
+	if first, held := live.taken.First(); held {
+		return first, live.nextSeq
+	}
+	return live.undeliveredFrom(), live.nextSeq
+}

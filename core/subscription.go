@@ -1,0 +1,133 @@
+package core
+
+import (
+	"encoding/binary"
+
+	"github.com/warrenmq/warren/core/message"
+)
+
+// Subscription is an inbox's interest in a topic filter.
+type Subscription struct {
+	// Group, unless it is empty, names those who take turns on the filter's messages.
+	Group, Filter string
+	// QoS is the highest that is wanted. At 0, messages may be dropped.
+	QoS byte
+	// NoLocal leaves out the messages that have the inbox as their origin.
+	NoLocal bool
+	// KeepRetain and ID mean something only to the adapter.
+	KeepRetain bool
+	ID         uint32
+}
+
+// Tailor returns a copy of a message that has the QoS and id with which it is to be sent.
+func (s *Subscription) Tailor(m *message.Message, retain bool) *message.Message {
+	e := m.Envelope()
+	e.SetQoS(min(m.QoS(), s.QoS))
+	if e.Retain = retain; s.ID != 0 {
+		e.Properties = e.Properties.With(message.SubscriptionID, binary.BigEndian.AppendUint32(nil, s.ID))
+	}
+	return message.New(&e, m.Body())
+}
+
+func (s *Subscription) binding(q *Queue) bindingID {
+	return bindingID{to: destination{queue: q}, key: s.Filter, filter: true, arguments: string(s.options())}
+}
+
+func (s *Subscription) shareName() string { return boundedName(sharePrefix, s.Group+"/"+s.Filter) }
+
+// Resubscribe replaces a subscription with another to the same group and filter, with
+// no moment between at which a message or a crash could find neither. Either may be
+// nil. A replacement can ask for the retained messages; see Replay. For one that has
+// a group it returns the queue that the members are to consume.
+func (c *Client) Resubscribe(inbox *Queue, old, replacement *Subscription, retained bool) (share *Queue, err error) {
+	err = c.alter(func(ch *change) error {
+		if ch.queues[inbox.spec.Name] != inbox {
+			return ch.noQueue(inbox.spec.Name)
+		}
+		ch.durable = inbox.stored
+		switch {
+		case replacement != nil && replacement.Group != "":
+			share = ch.join(c, inbox, replacement)
+		case old != nil && old.Group != "":
+			ch.leave(inbox, ch.queues[old.shareName()])
+		default:
+			ch.refilter(inbox, old, replacement, retained)
+		}
+		return nil
+	})
+	return share, err
+}
+
+func (ch *change) refilter(q *Queue, old, replacement *Subscription, retained bool) {
+	if old != nil {
+		if b := ch.topics.bindings[old.binding(q)]; b != nil && (replacement == nil || *replacement != *old) {
+			ch.unbind(b)
+		}
+		if replacement == nil || retained {
+			ch.cancelReplays(q, func(p *replay) bool { return p.Filter == old.Filter })
+		}
+	}
+	if replacement != nil {
+		_ = ch.bind(ch.topics, replacement.binding(q)) // a topic exchange takes any binding
+		if retained {
+			ch.addReplay(q, *replacement)
+		}
+	}
+}
+
+func (ch *change) join(c *Client, q *Queue, s *Subscription) *Queue {
+	share := ch.queues[s.shareName()]
+	if share == nil {
+		share = ch.createQueue(c, QueueSpec{Name: s.shareName(), Durable: true, role: roleShare}, plainRules)
+	}
+	_ = ch.bind(ch.topics, (&Subscription{Filter: s.Filter, QoS: 2}).binding(share)) // likewise
+	if q.inbox.enrol(share, *s); q.stored {
+		ch.define(s.membership(q, share))
+	}
+	return share
+}
+
+func (in *inbox) enrol(share *Queue, s Subscription) {
+	if in.memberships == nil {
+		in.memberships = map[*Queue]Subscription{}
+	}
+	if _, known := in.memberships[share]; !known {
+		share.inbox.members++
+	}
+	in.memberships[share] = s
+}
+
+// leave deletes a group's queue with its last member.
+func (ch *change) leave(q, share *Queue) {
+	s, member := q.inbox.memberships[share]
+	if !member {
+		return
+	}
+	if delete(q.inbox.memberships, share); q.stored {
+		ch.undefine(s.membership(q, share))
+	}
+	if share.inbox.members--; share.inbox.members == 0 && ch.queues[share.spec.Name] == share {
+		_, _ = ch.deleteQueue(share, DeleteConditions{}) // without conditions it cannot be refused
+	}
+}
+
+// Subscriptions lists those of an inbox. The caller joins each group again, which
+// gives it the queue, and makes a new one for any that was deleted.
+func (c *Client) Subscriptions(inbox *Queue) (all []Subscription) {
+	_ = c.alter(func(ch *change) error {
+		for _, b := range inbox.bindings {
+			if b.filter && b.arguments != "" { // one without was not made by Resubscribe
+				s := fields(b.arguments).subscription()
+				s.Filter = b.key
+				all = append(all, s)
+			}
+		}
+		for share, s := range inbox.inbox.memberships {
+			if all = append(all, s); ch.queues[share.spec.Name] != share {
+				ch.leave(inbox, share)
+			}
+		}
+		return nil
+	})
+	return all
+}

@@ -1,0 +1,34 @@
+package core
+
+import "github.com/warrenmq/warren/core/message"
+
+// SystemPrefix starts the topics on which only the broker publishes.
+const SystemPrefix = "$SYS/broker/"
+
+var systemKeyPrefix = string(message.AppendKey(nil, []byte(SystemPrefix)))
+
+// ErrSystemTopic refuses a client's message on such a topic.
+var ErrSystemTopic = refuse(Forbidden, "only the broker publishes under %s", SystemPrefix)
+
+// Announce publishes a message of the broker's own at the next Flush. It is no drop
+// if nobody listens.
+func (c *Client) Announce(m *message.Message) {
+	r := c.gather()
+	m.Stamp(r.now)
+	_, _ = r.publish(c.vhost, m.Exchange(), published{message: m}, false) // the topic exchange cannot be deleted
+}
+
+// Census describes the topics of a vhost.
+type Census struct {
+	Sessions, Subscriptions, Retained int
+	// Stalled counts the drops for that reason.
+	Stalled uint64
+}
+
+// Census describes the client's vhost.
+func (c *Client) Census() Census {
+	v := c.vhost
+	v.mu.RLock()
+	defer v.mu.RUnlock()
+	return Census{v.sessions.count(), v.filters, v.retained.size(), v.stalled.Load()}
+}
