@@ -26,6 +26,8 @@ linters:
     presets:
       - std-error-handling
   settings:
+    misspell:
+      ignore-rules: [mosquitto]
     nolintlint:
       require-explanation: true
       require-specific: true

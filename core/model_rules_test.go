@@ -261,7 +261,7 @@ func (m *ruledModel) transact() {
 		refused = refused || q.refuses(shares[q]...)
 	}
 	settlements, apply := m.pickSettlements(m.work)
-	if err := transact(m.Client, settlements, messages...); refusedAs(err, Conflict) != refused {
+	if err := transact(m.Client, settlements, messages...); refusedAs(err, Full) != refused {
 		m.t.Fatalf("the transaction gave %v, want refusal %v", err, refused)
 	} else if refused {
 		return

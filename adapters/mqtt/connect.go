@@ -40,7 +40,7 @@ func (c *connection) connect(frame mqtt.Frame) error {
 	}
 	c.writeFitting(func(dst []byte, brief bool) []byte {
 		if brief {
-			connack.ReasonString, connack.TopicAliasMaximum, connack.MaximumPacketSize = "", 0, 0
+			connack.ReasonString, connack.ReceiveMaximum, connack.TopicAliasMaximum, connack.MaximumPacketSize = "", 0, 0, 0
 		}
 		return connack.Append(dst, c.version)
 	})
@@ -73,7 +73,7 @@ func (c *connection) admit(packet *mqtt.Connect) (connack mqtt.Connack, err erro
 }
 
 func (c *connection) negotiate(packet *mqtt.Connect) (mqtt.Connack, error) {
-	connack := mqtt.Connack{TopicAliasMaximum: maxAliases, MaximumPacketSize: uint32(c.maxIncoming())}
+	connack := mqtt.Connack{ReceiveMaximum: receiveMaximum, TopicAliasMaximum: maxAliases, MaximumPacketSize: uint32(c.maxIncoming())}
 	switch {
 	case packet.HasAuthenticationMethod:
 		return connack, mqtt.Errorf(mqtt.BadAuthenticationMethod, "there is no authentication method %.64q", packet.AuthenticationMethod)

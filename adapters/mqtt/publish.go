@@ -3,15 +3,18 @@ package mqtt
 import (
 	"bytes"
 	"errors"
-	"math"
 	"sync/atomic"
 
 	"github.com/warrenmq/warren/core"
 	"github.com/warrenmq/warren/protocols/mqtt"
 )
 
-// maxAliases limits the topic aliases in each direction.
-const maxAliases = 256
+const (
+	// maxAliases limits the topic aliases in each direction.
+	maxAliases = 256
+	// receiveMaximum is high because popular clients ignore it.
+	receiveMaximum = 1<<15 - 1
+)
 
 // publishing is a connection's state as a publisher.
 type publishing struct {
@@ -54,10 +57,10 @@ func (c *connection) isRepeated(p *mqtt.Publish) (bool, error) {
 	if p.QoS == 0 || c.unreleased == nil {
 		return false, nil
 	}
-	if len(c.unreleased) == math.MaxUint16 && !p.Dup {
-		return false, mqtt.Errorf(mqtt.ReceiveMaximumExceeded, "all %d packet ids await PUBREL", len(c.unreleased))
-	}
 	if _, found := c.unreleased[p.ID]; !found || p.QoS < 2 {
+		if len(c.unreleased) >= receiveMaximum && c.version == mqtt.V5 {
+			return false, mqtt.Errorf(mqtt.ReceiveMaximumExceeded, "%d messages await PUBREL already", len(c.unreleased))
+		}
 		return false, nil
 	}
 	// The first may be in this very run, and about to be refused.

@@ -23,6 +23,8 @@ const (
 	// connection, and could destroy the error that was just sent.
 	flushTimeout  = 3 * time.Second
 	lingerTimeout = time.Second
+	// One that goes on sending has that again, this many times.
+	lingerRounds = 5
 )
 
 // Why a connection ends, other than for a fault.
@@ -157,10 +159,19 @@ func (c *Conn) run(h Handler) {
 		c.web.close()
 	}
 	if !hungUp && (c.clientCloses || c.socket.CloseWrite() == nil) {
-		_ = c.socket.SetReadDeadline(time.Now().Add(lingerTimeout))
-		_, _ = io.Copy(io.Discard, c.socket)
+		c.linger(errors.Is(cause, ErrShutdown))
 	}
 	_ = c.socket.Close()
+}
+
+// linger discards input until the client hangs up or falls silent.
+func (c *Conn) linger(hurried bool) {
+	for rounds := lingerRounds; rounds > 0; rounds-- {
+		_ = c.socket.SetReadDeadline(time.Now().Add(lingerTimeout))
+		if n, err := io.Copy(io.Discard, c.socket); n == 0 || hurried || !errors.Is(err, os.ErrDeadlineExceeded) {
+			return
+		}
+	}
 }
 
 func (c *Conn) readLoop(h Handler) error {

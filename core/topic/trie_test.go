@@ -2,6 +2,7 @@ package topic
 
 import (
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -42,6 +43,7 @@ func TestTrieAgreesWithANaiveMatcher(t *testing.T) {
 		}
 		trie, patterns := New[string](s), map[string]bool{}
 		var matcher Matcher[string]
+		match := map[*Syntax]func([]byte, *Matcher[string]) []*string{AMQP: trie.Match, MQTT: trie.MatchTopic}[s]
 		for range 1500 {
 			if pattern := spell("a", "$b", "", s.one, s.many); random.IntN(2) == 0 {
 				*trie.At(pattern), patterns[pattern] = pattern, true
@@ -51,7 +53,7 @@ func TestTrieAgreesWithANaiveMatcher(t *testing.T) {
 			}
 			name := spell("a", "a", "$b", "c", "", s.many)
 			var got []string
-			for _, pattern := range trie.Match([]byte(name), &matcher) {
+			for _, pattern := range match([]byte(name), &matcher) {
 				got = append(got, *pattern)
 			}
 			slices.Sort(got)
@@ -90,5 +92,42 @@ func BenchmarkMatch(b *testing.B) {
 	b.ReportAllocs()
 	for b.Loop() {
 		trie.Match(name, matcher)
+	}
+}
+
+func TestSelectAgreesWithANaiveMatcher(t *testing.T) {
+	random := rand.New(rand.NewPCG(2, 0))
+	spell := func(words ...string) string {
+		picked := make([]string, 1+random.IntN(4))
+		for i := range picked {
+			picked[i] = words[random.IntN(len(words))]
+		}
+		return strings.Join(picked, "/")
+	}
+	trie, names := New[string](MQTT), map[string]bool{}
+	for round := range 1000 {
+		if name := spell("a", "b", "$c", ""); name != "" {
+			*trie.At(name), names[name] = name, true
+		}
+		if round%50 == 0 {
+			condemned := func(name string, _ bool) bool { return len(name)%3 == round%3 }
+			trie.DeleteFunc(func(name *string) bool { return condemned(*name, true) })
+			maps.DeleteFunc(names, condemned)
+		}
+		filter := strings.TrimPrefix(spell("a", "$c", "", "+", "+")+[]string{"/a", "/+", "/#"}[random.IntN(3)], "a/")
+		var got, want []string
+		trie.Select(filter, func(name *string) { got = append(got, *name) })
+		for name := range names {
+			if matchNaively(MQTT, map[string]bool{filter: true}, name) != nil {
+				want = append(want, name)
+			}
+		}
+		slices.Sort(got)
+		if slices.Sort(want); !slices.Equal(got, want) {
+			t.Fatalf("%q selected %q, want %q", filter, got, want)
+		}
+	}
+	if trie.DeleteFunc(func(*string) bool { return true }); !trie.Empty() {
+		t.Error("nodes are left after every name was deleted")
 	}
 }

@@ -20,6 +20,7 @@ type Connack struct {
 	// The properties of V5. One that is zero or empty is left out.
 	AssignedClientID  string
 	ServerKeepAlive   uint16
+	ReceiveMaximum    uint16
 	TopicAliasMaximum uint16
 	MaximumPacketSize uint32
 	ReasonString      string // Append makes it legal and cuts it to 1 KiB
@@ -37,7 +38,7 @@ func (c Connack) Append(dst []byte, v Version) []byte {
 		pk.ReasonCode = c.Reason.code(TypeConnack)
 		pk.Properties = packets.Properties{
 			AssignedClientID: c.AssignedClientID, ServerKeepAlive: c.ServerKeepAlive, ServerKeepAliveFlag: c.ServerKeepAlive != 0,
-			TopicAliasMaximum: c.TopicAliasMaximum, MaximumPacketSize: c.MaximumPacketSize,
+			ReceiveMaximum: c.ReceiveMaximum, TopicAliasMaximum: c.TopicAliasMaximum, MaximumPacketSize: c.MaximumPacketSize,
 			ReasonString: string(reasonText(c.ReasonString)),
 		}
 	} else {
