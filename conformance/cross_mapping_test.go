@@ -194,21 +194,33 @@ func TestOnlyMQTTAndHTTPTellDotsFromSlashes(t *testing.T) {
 // MQTT-4.7.2-1. The filter # would see other tests' messages on the shared broker.
 func TestDollarTopicsAreHiddenFromLeadingWildcards(t *testing.T) {
 	n := ownBroker(t)
-	var wild, explicit []receiver
-	for protocol, oneLevel := range (texts{"amqp": "*", "stomp": "*", "mqtt": "+", "http": "+"}) {
-		wild = append(wild, n.receiver(protocol, "#"), n.receiver(protocol, oneLevel+"/$x"), n.receiver(protocol, oneLevel+"/#"))
-		explicit = append(explicit, n.receiver(protocol, "$app/"+oneLevel))
+	senders := []string{"mqtt", "http", "amqp", "stomp"}
+	var checks []func()
+	subscribe := func(protocol, filter string, bodies ...string) {
+		receive := n.receiver(protocol, filter)
+		checks = append(checks, func() {
+			for _, want := range bodies {
+				body, _ := receive()
+				equal(t, "body for "+filter+" in "+protocol, body, want)
+			}
+		})
 	}
-	for _, from := range protocolNames {
-		check(t, errorOf(n.sender(from, "$app/$x")(from)))
-		for _, receive := range explicit {
-			body, _ := receive()
-			equal(t, "body", body, from)
+	for _, protocol := range senders {
+		one, visible := "+", []string{marker}
+		if protocol == "amqp" || protocol == "stomp" {
+			// Between these two a key is no topic, and is matched as in RabbitMQ.
+			one, visible = "*", []string{"amqp", "stomp", marker}
+		}
+		subscribe(protocol, "$app/"+one, senders...)
+		for _, filter := range []string{"#", one + "/$x", one + "/#"} {
+			subscribe(protocol, filter, visible...)
 		}
 	}
+	for _, from := range senders {
+		check(t, errorOf(n.sender(from, "$app/$x")(from)))
+	}
 	n.mqtt().publish(1, "app/$x", marker)
-	for _, receive := range wild {
-		body, _ := receive()
-		equal(t, "body", body, marker)
+	for _, verify := range checks {
+		verify()
 	}
 }

@@ -306,6 +306,12 @@ func httpEnvelope(message httpMessage) envelope {
 // abandon lets the leases run out, which is all that the broker sees of an HTTP client that is gone.
 func (p *httpParty) abandon() {
 	p.client.expectCount(p.client.settle(p.queue, "extend?lease=1ms", p.held...), "extended", len(p.held))
+	// Leases end one by one, and a poll would take whichever is back first.
+	eventually(p.client.t, "the leases have run out", func() bool {
+		var state struct{ Messages int }
+		p.client.decode(p.client.call(http.MethodGet, "/queues/"+p.queue, ""), http.StatusOK, &state)
+		return state.Messages == len(p.held)
+	})
 	p.held = nil
 }
 

@@ -8,7 +8,6 @@ import (
 	"testing"
 
 	paho5 "github.com/eclipse/paho.golang/paho"
-	amqp "github.com/rabbitmq/amqp091-go"
 )
 
 // question is a request that has been sent.
@@ -195,28 +194,18 @@ func TestDefaultExchangeTakesADestinationThatNamesNoQueue(t *testing.T) {
 	c.expectQueue(bound)
 }
 
-func TestOnlyASTOMPQueueAddressMakesAReplyCreateAQueue(t *testing.T) {
+func TestOnlyASTOMPReplyCreatesAQueue(t *testing.T) {
 	warrenOnly(t)
 	b := sharedBroker(t)
 	c, web, browser, device := b.amqp(), b.http(), b.stomp(), b.paho5()
 	missing := unique()
-	for _, address := range []string{missing, "/reply-queue/" + missing, "/amq/queue/" + missing} {
+	for _, address := range []string{missing, "/reply-queue/" + missing, "/amq/queue/" + missing, "/queue/" + missing} {
 		equal(t, address+" is returned", c.isReturned("", address, "lost"), true)
 		web.expectCount(web.post("/replies?to="+address, "", "lost"), "routed", 0)
 		device.publish("$reply/"+url.PathEscape(address), "lost", paho5.PublishProperties{})
 	}
 	browser.publish("/reply-queue/"+missing, "lost")
 	equal(t, "the queue exists", c.hasQueue(missing), false)
-
-	for protocol, reply := range map[string]func(address string){
-		"AMQP": func(address string) { c.send("", address, amqp.Publishing{Body: []byte("AMQP")}) },
-		"HTTP": func(address string) { web.publish("/replies?to="+address, "HTTP") },
-		"MQTT": func(address string) {
-			device.publish("$reply/"+url.PathEscape(address), "MQTT", paho5.PublishProperties{})
-		},
-	} {
-		queue := unique()
-		reply("/queue/" + queue)
-		c.expectQueue(queue, protocol)
-	}
+	browser.publish("/queue/"+missing, "kept")
+	c.expectQueue(missing, "kept")
 }

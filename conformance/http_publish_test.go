@@ -120,11 +120,11 @@ func TestHTTPBatchPublishesToEveryKindOfTarget(t *testing.T) {
 }
 
 func TestHTTPBatchThatIsRefusedStoresNothing(t *testing.T) {
-	n := ownBroker(t, "--max-message-size", "64KiB")
+	n := ownBroker(t, "--max-message-size", "1MiB")
 	c, observer := n.http(), n.amqp()
 	queue, live := observer.queue(), c.events("lamp")
 	roomForOne := observer.declareQueue(amqp.Table{"x-max-length": 1, "x-overflow": "reject-publish"})
-	large := batchItem(queue, strings.Repeat("x", 47<<10))
+	large := batchItem(queue, strings.Repeat("x", 767<<10))
 	for _, tc := range []struct {
 		status      int
 		cause, item string
@@ -142,11 +142,11 @@ func TestHTTPBatchThatIsRefusedStoresNothing(t *testing.T) {
 		{403, "$SYS/broker/", `{"topic":"$SYS/broker/uptime","body":"m"}`},
 		{403, "amq.q", batchItem("amq.q", "m")},
 		{404, "missing", `{"exchange":"missing","body":"m"}`},
-		{413, "", batchItem(queue, strings.Repeat("x", 64<<10+1))},
+		{413, "", batchItem(queue, strings.Repeat("x", 1<<20+1))},
 		{413, "", large + "," + large + "," + batchItem(queue, strings.Repeat("x", 2<<10))},
 		{429, "", batchItem(roomForOne, "0") + "," + batchItem(roomForOne, "1")},
 	} {
-		t.Log(abridge(tc.item))
+		t.Logf("%.80s", tc.item)
 		reply := c.post("/messages", "", batchOf(batchItem(queue, "before"), `{"topic":"lamp","body":"on","retain":true}`, tc.item, batchItem(queue, "after")))
 		c.expectError(reply, tc.status, tc.cause)
 		observer.expectQueue(queue)

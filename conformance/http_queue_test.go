@@ -54,11 +54,10 @@ func TestHTTPQueueGetsWhatItsTopicFiltersMatch(t *testing.T) {
 }
 
 func TestHTTPPollLearnsThatItsQueueIsDeleted(t *testing.T) {
-	b := sharedBroker(t)
-	c := b.http()
+	c := sharedBroker(t).http()
 	queue := c.boundQueue()
 	answer := c.begin("/queues/"+queue+"/receive?wait=300", "")
-	b.amqp().awaitPolls(queue, 1)
+	c.expect(queue, "wait=0.2") // gives the first poll time to arrive
 	c.expectStatus(c.call(http.MethodDelete, "/queues/"+queue, ""), http.StatusNoContent)
 	c.expectError(answer(), http.StatusNotFound, queue)
 }

@@ -68,19 +68,13 @@ func TestHTTPAckEndsTheLeaseForGood(t *testing.T) {
 	c.expect(queue, "max=2&wait=15", "abandoned")
 }
 
-// awaitPolls waits until that many polls are waiting on a queue, where each is a consumer.
-func (c *amqpClient) awaitPolls(queue string, count int) {
-	c.t.Helper()
-	eventually(c.t, "the number of polls is as wanted", func() bool { return c.inspect(queue).Consumers == count })
-}
-
 func TestHTTPLongPollWakesOnPublish(t *testing.T) {
 	b := sharedBroker(t)
 	c, publisher := b.http(), b.amqp()
 	queue := publisher.queue()
 	// The wait outlasts the client's patience, so a poll that holds out for max fails.
 	answer := c.begin("/queues/"+queue+"/receive?max=10&wait=2m", "")
-	publisher.awaitPolls(queue, 1)
+	c.expect(queue, "wait=0.2") // gives the first poll time to arrive
 	publisher.publish("", queue, "m")
 	messages := c.messages(answer())
 	equal(t, "messages", len(messages), 1)
@@ -92,9 +86,9 @@ func TestHTTPPollWhoseClientLeavesTakesNothing(t *testing.T) {
 	publisher := b.amqp()
 	queue := publisher.queue()
 	poll := b.rawPost("/queues/" + queue + "/receive?wait=300&lease=600")
-	publisher.awaitPolls(queue, 1)
-	poll.drop()
-	publisher.awaitPolls(queue, 0)
+	// To the broker this is a client that has left, and the client can still see the poll end.
+	poll.closeWrite()
+	poll.awaitClose()
 	publisher.publish("", queue, "m")
 	equal(t, "redelivered", b.http().expect(queue, "", "m")[0].Redelivered, false)
 }

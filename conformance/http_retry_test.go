@@ -23,12 +23,12 @@ func TestHTTPRetryGetsTheFirstAnswerEvenAfterARestart(t *testing.T) {
 		c := n.http()
 		queue := c.boundQueue("bound")
 		requests := texts{
-			"/queues/" + queue + "/messages":                  "queue",
-			"/topics/bound":                                   "topic",
-			"/topics/unbound":                                 "unrouted",
-			"/exchanges/amq.topic/messages?routing_key=bound": "exchange",
-			"/replies?to=" + queue:                            "reply",
-			"/messages":                                       batchOf(batchItem(queue, "batch"), `{"topic":"unbound","body":"m"}`),
+			"/queues/" + queue + "/messages":                  "first",
+			"/topics/bound":                                   "first",
+			"/topics/unbound":                                 "first",
+			"/exchanges/amq.topic/messages?routing_key=bound": "first",
+			"/replies?to=" + queue:                            "first",
+			"/messages":                                       batchOf(batchItem(queue, "first"), `{"topic":"unbound","body":"m"}`),
 		}
 		answers := texts{}
 		for path, body := range requests {
@@ -42,7 +42,7 @@ func TestHTTPRetryGetsTheFirstAnswerEvenAfterARestart(t *testing.T) {
 		for _, then := range []func(){restart, func() {}} {
 			for path, body := range requests {
 				equal(t, "answer from "+path, c.expectOnce(path, path, body, true), answers[path])
-				c.expectError(c.call(http.MethodPost, path, body+" ", "Idempotency-Key", path), http.StatusUnprocessableEntity)
+				c.expectError(c.call(http.MethodPost, path, strings.Replace(body, "first", "other", 1), "Idempotency-Key", path), http.StatusUnprocessableEntity)
 			}
 			c.expect(queue, "")
 			then()

@@ -33,7 +33,7 @@ func TestSTOMPConnectRefusals(t *testing.T) {
 		"unknown user":      {"login", "nobody", "nobody"},
 		"unknown vhost":     {"host", "/mistyped", "/mistyped"},
 		"vhost like a host": {"host", "mistyped.invalid", "mistyped.invalid"},
-		"no common version": {"accept-version", "9.9", "1.2"},
+		"no common version": {"accept-version", "9.9", "version"},
 		"bad heart-beat":    {"heart-beat", "often", "heart-beat"},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -87,9 +87,14 @@ func TestSTOMPTransactionThatFailsHasNoEffect(t *testing.T) {
 		c.request("SEND", "m", "destination", "/queue/"+target, "transaction", "t")
 		c.settle("ACK", held, "transaction", "t")
 		c.write(encodeSTOMP("SEND", "m", "destination", failing, "transaction", "t") + encodeSTOMP("COMMIT", "", "transaction", "t", "receipt", "r"))
-		c.expectError(c.read())
-		observer.expectEventually(source, "held")
+		reply := c.read()
+		for reply.command == "MESSAGE" {
+			reply = c.read()
+		}
+		c.expectError(reply)
+		back := observer.expectEventually(source, "held")[0]
 		observer.expectQueue(target)
+		expectDeliveryCount(t, back, 1)
 	}
 }
 
