@@ -98,15 +98,6 @@ func (c *mqttClient) expect(topic, body string) paho.Message {
 	return message
 }
 
-func (c *mqttClient) untilMarker() []paho.Message {
-	c.t.Helper()
-	var messages []paho.Message
-	for message := c.next(); string(message.Payload()) != marker; message = c.next() {
-		messages = append(messages, message)
-	}
-	return messages
-}
-
 // rawMQTT exchanges single packets, in Paho's encoding, and acknowledges nothing by itself.
 type rawMQTT struct {
 	*socket
@@ -211,19 +202,6 @@ func (c *rawMQTT) expect(bodies ...string) []*packets.PublishPacket {
 		equal(c.t, "body", string(messages[i].Payload), body)
 	}
 	return messages
-}
-
-func (c *rawMQTT) ack(messages ...*packets.PublishPacket) {
-	c.t.Helper()
-	for _, message := range messages {
-		c.send(&packets.PubackPacket{FixedHeader: packets.FixedHeader{MessageType: packets.Puback}, MessageID: message.MessageID})
-	}
-}
-
-func (c *rawMQTT) ping() {
-	c.t.Helper()
-	c.send(packets.NewControlPacket(packets.Pingreq))
-	expectPacket[*packets.PingrespPacket](c)
 }
 
 // disconnect returns once the broker has closed its side.

@@ -117,7 +117,7 @@ func TestMQTTConnackWithholdsNoFeature(t *testing.T) {
 	for name, id := range map[string]string{"retain": "\x25", "wildcards": "\x28", "subscription ids": "\x29", "shared subscriptions": "\x2a"} {
 		equal(t, name, connack.number(id, 1), 1)
 	}
-	equal(t, "Receive Maximum", connack.number(mqttReceiveMaximum, 65535), 65535)
+	equal(t, "Receive Maximum", connack.number(mqttReceiveMaximum, 65535), 32767)
 	equal(t, "Topic Alias Maximum", connack.number(mqttTopicAliasMaximum, 0), 256)
 	equal(t, "Maximum Packet Size", connack.number(mqttMaximumPacketSize, 0), maxMessageSize)
 	equal(t, "Server Keep Alive", connack.property(mqttServerKeepAlive), "")

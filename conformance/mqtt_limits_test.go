@@ -36,7 +36,8 @@ func TestMQTTPacketIDsWrapAroundOneThatIsInUse(t *testing.T) {
 // [MQTT-3.3.4-7].
 func TestMQTTPublisherPastTheReceiveMaximumIsDisconnected(t *testing.T) {
 	c := mqttOwn(t, mqtt5).client()
-	for batch := range slices.Chunk(slices.Repeat([]mqttPacket{mqttMessage(2, unique(), "")}, 65535), 1000) {
+	allowed := slices.Repeat([]mqttPacket{mqttMessage(2, unique(), "")}, c.connack.number(mqttReceiveMaximum, 65535))
+	for batch := range slices.Chunk(allowed, 1000) {
 		for _, m := range c.start(batch...) {
 			if answer, err := c.tryRead(); err != nil || answer.id != m.id || answer.failed() {
 				t.Fatalf("got %v and error %v, want a PUBREC for %d", answer, err, m.id)

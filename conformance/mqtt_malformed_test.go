@@ -60,7 +60,7 @@ func mqttConnectOffences(v mqttVersion) []mqttOffence {
 	}
 	return []mqttOffence{
 		{name: "PINGREQ first [MQTT-3.1.0-1] [MQTT311-3.1.0-1]", data: mqttPingreq},
-		{name: "protocol name [MQTT-3.1.2-1] [MQTT311-3.1.2-1]", data: strings.Replace(connect(2, id), "MQTT", "MQTX", 1)},
+		{name: "protocol name [MQTT-3.1.2-1] [MQTT311-3.1.2-1]", data: strings.Replace(connect(2, id), "MQTT", "MQTX", 1), codes: "\x84"},
 		{name: "reserved flag [MQTT-3.1.2-3] [MQTT311-3.1.2-3]", data: connect(3, id), codes: mqttMalformed},
 		{name: "no will after its flag [MQTT-3.1.2-9] [MQTT311-3.1.2-9]", data: connect(0x06, id), codes: mqttMalformed},
 		{name: "will without its flag [MQTT311-3.1.2-11]", data: connect(2, id+v.properties()+guest+guest), codes: mqttMalformed},

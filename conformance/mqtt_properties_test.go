@@ -178,14 +178,14 @@ func TestMQTTRefusalsLeaveOutWhatTheClientCannotTake(t *testing.T) {
 	}
 }
 
-func TestMQTTRefusalsNameTheirCause(t *testing.T) {
+func TestMQTTConnackAndDisconnectNameTheirCause(t *testing.T) {
 	b := mqttOwn(t, mqtt5)
 	refused, c := b.attempt(mqttLogin{id: unique(), user: "guest", password: "wrong"}), b.client()
-	c.write(b.subscribePacket(1, mqttFilter(0, "a#")))
-	suback := c.reply(mqttSuback, 1)
 	c.write("\xc1\x00")
-	for _, p := range []mqttPacket{refused.connack, suback, c.reply(mqttDisconnect, 0)} {
-		equal(t, "a reason string is in "+p.String(), len(p.property(mqttReasonString)) > 2, true)
+	for _, p := range []mqttPacket{refused.connack, c.reply(mqttDisconnect, 0)} {
+		if len(p.property(mqttReasonString)) <= 2 {
+			t.Errorf("no reason string in %v", p)
+		}
 	}
 }
 

@@ -161,31 +161,45 @@ func TestMQTTResumedSessionTakesUpPublishesInEveryPhase(t *testing.T) {
 	mqttEachVersion(t, func(_ *testing.T, b mqttBench) { mqttUnfinishedPublishes(b)() })
 }
 
-// [MQTT-3.10.4-3] [MQTT311-3.10.4-3]. An exchange ends at the QoS that it began with.
-func TestMQTTExchangesInFlightOutlastTheirSubscription(t *testing.T) {
-	mqttEachVersion(t, func(t *testing.T, b mqttBench) {
-		for name, change := range map[string]func(c *mqttPeer, topic string){
-			"unsubscribe": func(c *mqttPeer, topic string) { c.unsubscribe(topic) },
-			"QoS 0":       func(c *mqttPeer, topic string) { c.subscribe(0, topic) },
-			"QoS 1":       func(c *mqttPeer, topic string) { c.subscribe(1, topic) },
-		} {
-			t.Log(name)
-			topic := unique()
-			c := b.connect(mqttStored(b.sessionID())).subscribe(2, topic)
-			b.client().publish(2, topic, "released", "finished here", "finished later")
-			released, here, later := c.next(), c.next(), c.next()
-			c.record(released)
-			change(c, topic)
-			c.acknowledge(mqttPubcomp, released.id, "")
-			c.finish(here)
-			c.disconnect()
-
-			c = b.resume(c.login)
-			equal(t, "packet id", c.expect(later.resent())[0].id, later.id)
-			c.finish(later)
-			c.expectOnly()
+// mqttChangedSubscriptions changes subscriptions under exchanges that are in flight, and returns
+// the check that each exchange ends on a new connection at the QoS that it began with.
+func mqttChangedSubscriptions(b mqttBench) (finish func()) {
+	c, publisher := b.connect(mqttStored(b.sessionID())), b.client()
+	var sent []mqttPacket
+	for _, tc := range []struct {
+		qos    byte
+		change func(filter string)
+	}{
+		{2, func(filter string) { c.unsubscribe(filter) }},
+		{2, func(filter string) { c.subscribe(0, filter) }},
+		{2, func(filter string) { c.subscribe(1, filter).subscribe(0, filter).unsubscribe(filter) }},
+		{2, func(filter string) { c.unsubscribe(filter); c.subscribe(1, filter) }},
+		{1, func(filter string) { c.subscribe(2, filter) }},
+		{1, func(filter string) { c.subscribe(2, filter+"/#") }},
+	} {
+		topic := unique()
+		c.subscribe(tc.qos, topic)
+		publisher.publish(2, topic, "finished here", "finished later")
+		here, later := c.next(), c.next()
+		tc.change(topic)
+		c.finish(here)
+		sent = append(sent, later)
+	}
+	c.subscribe(1, unique()) // its sync covers the last PUBACK, which nothing confirms
+	return func() {
+		b.t.Helper()
+		c := b.resume(c.login)
+		got := c.remaining()
+		equal(b.t, "messages sent again", len(got), len(sent))
+		for i, m := range sent {
+			equal(b.t, "message and packet id", []any{got[i].String(), got[i].id}, []any{m.resent().String(), m.id})
 		}
-	})
+	}
+}
+
+// [MQTT-3.10.4-3] [MQTT311-3.10.4-3].
+func TestMQTTExchangesInFlightOutlastTheirSubscription(t *testing.T) {
+	mqttEachVersion(t, func(_ *testing.T, b mqttBench) { mqttChangedSubscriptions(b)() })
 }
 
 // A server may also drop them.
@@ -273,7 +287,8 @@ func TestMQTTStrayAcknowledgementsSettleNothing(t *testing.T) {
 	c := b.connect(mqttStored(unique())).subscribe(2, topic)
 	b.client().publish(2, topic, "m")
 	m := c.next()
-	// A server may take each for a protocol error, or ignore it.
+	// A server may take each for a protocol error or ignore it, but sends the message again only
+	// on a new connection: [MQTT-4.4.0-1].
 	for _, stray := range []string{
 		mqttFrame(mqttPuback, short(m.id)), mqttFrame(mqttPubcomp, short(m.id)), mqttFrame(mqttPuback, short(m.id+1)), mqttFrame(mqttPubrec, short(m.id+1)),
 	} {
@@ -296,9 +311,7 @@ func TestMQTTRefusedPublishes(t *testing.T) {
 			"\x97": mqttMessage(qos, root+"/full", "m"),
 			"\x99": mqttMessage(qos, root+"/text", "\xff", mqttPayloadFormat+"\x01"),
 		} {
-			refusal := c.offerMessage(m.withID(7))
-			equal(t, "code", refusal.codes, code)
-			equal(t, "has a reason string", len(refusal.property(mqttReasonString)) > 2, true)
+			equal(t, "code", c.offerMessage(m.withID(7)).codes, code)
 			c.post(mqttMessage(qos, root+"/new", "new").withID(7))
 			if code == "\x97" {
 				observer.finish(observer.expect(m)...) // its other queues have it

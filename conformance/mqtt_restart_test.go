@@ -45,7 +45,7 @@ func TestMQTTRestartKeepsSessionsAndTheirSubscriptionOptions(t *testing.T) {
 func TestMQTTRestartKeepsUnfinishedExchanges(t *testing.T) {
 	mqttEachRestart(t, func(_ *testing.T, b mqttBench, restart func()) {
 		old := b.speaking(mqtt311)
-		finishPublishes := []func(){mqttUnfinishedPublishes(old), mqttUnfinishedPublishes(b)}
+		others := []func(){mqttUnfinishedPublishes(old), mqttUnfinishedPublishes(b), mqttChangedSubscriptions(b)}
 		resumeOld, finishOld := mqttUnfinishedDeliveries(old)
 		resume, finish := mqttUnfinishedDeliveries(b)
 		restart()
@@ -53,7 +53,7 @@ func TestMQTTRestartKeepsUnfinishedExchanges(t *testing.T) {
 		restart()
 		finish(resume())
 		finishOld(resumeOld())
-		for _, finish := range finishPublishes {
+		for _, finish := range others {
 			finish()
 		}
 	})

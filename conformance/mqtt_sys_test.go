@@ -3,6 +3,7 @@ package conformance
 import (
 	"encoding/json"
 	"maps"
+	"net/url"
 	"regexp"
 	"slices"
 	"strconv"
@@ -74,7 +75,9 @@ func TestMQTTEventsReachEveryProtocolButNoLeadingWildcard(t *testing.T) {
 
 	for _, event := range [][2]string{{"connected", "session_present"}, {"disconnected", "reason"}} {
 		key, delivery, frame := "$SYS.broker.events."+event[0]+"."+encoded, events.next(), browser.next()
-		equal(t, "key and destination", []string{delivery.RoutingKey, frame.headers["destination"]}, []string{key, "/topic/" + key})
+		destination, err := url.PathUnescape(frame.headers["destination"])
+		check(t, err)
+		equal(t, "key and destination", []string{delivery.RoutingKey, destination}, []string{key, "/topic/" + key})
 		equal(t, "client id", mqttEvent(t, string(delivery.Body), event[1])["client_id"], any(id))
 		equal(t, "STOMP's body", frame.body, string(delivery.Body))
 	}
