@@ -55,7 +55,7 @@ func (f *flights) launch(flight int, hold core.Hold, qos byte) uint16 {
 		number = f.lastNumber[flight] + 1
 	}
 	id := uint16(ids.first + number%ids.count)
-	if oldest, any := window.First(); any && (number >= oldest+ids.count || number <= f.lastNumber[flight]) {
+	if oldest, busy := window.First(); busy && (number >= oldest+ids.count || number <= f.lastNumber[flight]) {
 		return 0
 	}
 	if _, taken := f.releasing[id]; taken {
