@@ -92,10 +92,15 @@ def node_tests(script, broker, **settings):
         assert process.wait() == 0, "a test failed: see the captured output"
 
 
+class _Files(SimpleHTTPRequestHandler):
+    def log_request(self, *_):
+        """Leaves only errors in the log."""
+
+
 @contextmanager
 def website():
     """Serves this folder on a free loopback port, and yields the origin of its pages."""
-    handler = partial(SimpleHTTPRequestHandler, directory=INTEROP)
+    handler = partial(_Files, directory=INTEROP)
     with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
         threading.Thread(target=server.serve_forever).start()
         try:

@@ -52,6 +52,13 @@ def test_version_is_agreed(client):
     assert client.connected.headers.get("version", "1.0") == client.version
 
 
+@pytest.mark.parametrize("connect", ["1.2"], indirect=True)
+def test_brokers_address_as_host_means_the_default_vhost(connect, queue, drain):
+    # Without a vhost, stomp.py sends the address that it connected to. RabbitMQ refuses that.
+    connect(vhost=None).send(queue, b"hello")
+    assert drain() == [b"hello"]
+
+
 def test_queue_keeps_a_message_and_its_headers(client, queue):
     headers = {"content-type": "text/plain", "persistent": "true", "dish": "crème brûlée"}
     client.send(queue, b"hello", headers=headers)
