@@ -77,7 +77,7 @@ func TestCorrelationDataThatIsNoShortTextIsAHeader(t *testing.T) {
 	}
 }
 
-func TestRepeatedHeadersStayWithinTheirProtocol(t *testing.T) {
+func TestOnlyMQTTGetsRepeatedHeadersBack(t *testing.T) {
 	warrenOnly(t)
 	b, topic := sharedBroker(t), unique()
 	device, browser := b.paho5().subscribe(topic), b.stomp()
@@ -96,7 +96,7 @@ func TestRepeatedHeadersStayWithinTheirProtocol(t *testing.T) {
 
 	browser.request("SEND", "", "destination", "/topic/"+topic, "z", "1", "a", "2", "z", "3")
 	equal(t, "in MQTT", device.next().Properties.User, repeated[:2])
-	expectLines("z:1", "a:2", "z:3")
+	expectLines("z:1", "a:2") // as in RabbitMQ: many clients would take the last, though the first counts
 }
 
 func TestTypedHeadersAreTextInSTOMPAndMQTTAndJSONInHTTP(t *testing.T) {

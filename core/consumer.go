@@ -19,7 +19,7 @@ type Hold struct {
 // Fetched reports whether the message was taken by Fetch, and not by a subscriber.
 func (h Hold) Fetched() bool { return h.Consumer.fetching }
 
-// Tailored reports whether the message is a copy that Subscription.Tailor made for an inbox.
+// Tailored reports whether the message is a copy that Tailor made for an inbox.
 func (h Hold) Tailored() bool { return h.lane == tailoredLane && h.Consumer.queue.inbox != nil }
 
 // Delivery is a message on offer to a consumer.

@@ -44,7 +44,7 @@ func deadLetter(m *message.Message, q *Queue, reason Drop, now int64) *message.M
 
 	e.Properties = e.Properties.Without(message.Expiration).With(message.Headers, headers)
 	e.Exchange, e.Time, e.DeadLettered, e.Retried = []byte(q.rules.deadLetterExchange), now, true, false
-	e.Retain, e.Properties = false, e.Properties.Without(message.SubscriptionID)
+	e.Retain, e.Properties = false, e.Properties.Without(message.SubscriptionIDs)
 	if q.rules.rekeys {
 		e.Key, e.KeyIsTopic, e.Properties = []byte(q.rules.deadLetterKey), false, e.Properties.Without(message.BlindKeys)
 	}

@@ -2,6 +2,7 @@ package core
 
 import (
 	"crypto/sha256"
+	"encoding/binary"
 	"fmt"
 
 	"github.com/warrenmq/warren/core/message"
@@ -143,6 +144,14 @@ func (q *Queue) admitLossy(m *message.Message) bool {
 	step.size, step.last, in.lossy = step.size+size, live.nextSeq, in.lossy+size
 	return true
 }
+
+// Fence keeps the positions below one from being used again after a restart, as those of
+// transient messages otherwise are. It is for a note that speaks of them.
+func (c *Client) Fence(inbox *Queue, position uint64) {
+	c.Note(inbox, fenceNote, binary.BigEndian.AppendUint64(nil, position))
+}
+
+const fenceNote = "\x00"
 
 // Positions returns the range of Hold.Seq in which the messages lie that were routed
 // to an inbox and are not settled.

@@ -1,6 +1,7 @@
 package core
 
 import (
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"math"
@@ -42,7 +43,10 @@ func (b *Broker) recover() error {
 	}
 	for _, d := range r.notes {
 		inbox, name := readNoteKey(d.Key)
-		r.byID[inbox].inbox.setNote(name, d.Value)
+		q := r.byID[inbox]
+		if q.inbox.setNote(name, d.Value); name == fenceNote {
+			q.lanes[liveLane].nextSeq = max(q.lanes[liveLane].nextSeq, binary.BigEndian.Uint64(d.Value))
+		}
 	}
 	return nil
 }

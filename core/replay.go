@@ -156,7 +156,7 @@ func (p *replay) read(q *Queue, next uint64, limit int) (copies []*message.Messa
 			m := item.Message
 			next, size = item.Seq+1, size+m.Size()+entryCost
 			if len(p.filter.MatchTopic(m.Topic(&scratch), &matcher)) > 0 && deadline(m, none) > now && (!p.NoLocal || !q.IsOriginOf(m)) {
-				copies = append(copies, p.Tailor(m, true))
+				copies = append(copies, Tailor(m, p.QoS, true, p.ID))
 			}
 		}
 	}

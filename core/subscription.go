@@ -19,12 +19,18 @@ type Subscription struct {
 	ID         uint32
 }
 
-// Tailor returns a copy of a message that has the QoS and id with which it is to be sent.
-func (s *Subscription) Tailor(m *message.Message, retain bool) *message.Message {
+// Tailor returns a copy of a message that says how it is to be sent, for Place.
+func Tailor(m *message.Message, qos byte, retain bool, ids ...uint32) *message.Message {
 	e := m.Envelope()
-	e.SetQoS(min(m.QoS(), s.QoS))
-	if e.Retain = retain; s.ID != 0 {
-		e.Properties = e.Properties.With(message.SubscriptionID, binary.BigEndian.AppendUint32(nil, s.ID))
+	e.SetQoS(min(m.QoS(), qos))
+	var encoded []byte
+	for _, id := range ids {
+		if id != 0 {
+			encoded = binary.BigEndian.AppendUint32(encoded, id)
+		}
+	}
+	if e.Retain = retain; encoded != nil {
+		e.Properties = e.Properties.With(message.SubscriptionIDs, encoded)
 	}
 	return message.New(&e, m.Body())
 }

@@ -39,11 +39,11 @@ func (c *Client) PublishIn(tx *Transaction, m *message.Message) (queues int, err
 	return queues, err
 }
 
-// CheckTransacted bounds the memory that one connection's transactions hold. It comes
-// before each message, so the one that crosses the limit is taken, and any one fits.
-func CheckTransacted(size int) error {
+// CheckTransacted bounds the memory that one connection's transactions hold. The first
+// message always fits.
+func CheckTransacted(held, adding int) error {
 	const limit = 256 << 20
-	if size > limit {
+	if held > 0 && held+adding > limit {
 		return refuse(Conflict, "the connection's transactions are larger than the limit of %d MiB", limit>>20)
 	}
 	return nil

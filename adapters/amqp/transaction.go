@@ -40,7 +40,7 @@ func (ch *channel) selectTransactions() error {
 
 func (ch *channel) publishAtCommit(m *message.Message) error {
 	tx := ch.tx
-	if err := core.CheckTransacted(ch.transacted); err != nil {
+	if err := core.CheckTransacted(ch.transacted, m.Size()); err != nil {
 		return err
 	}
 	ch.transacted -= tx.Size()

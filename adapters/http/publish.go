@@ -170,14 +170,11 @@ func (r *request) commit(messages []outgoing, isBatch bool) error {
 func (r *request) gather(tx *core.Transaction, messages []outgoing, isBatch bool) (answer []byte, err error) {
 	result := published{Messages: make([]published, len(messages))}
 	for i, m := range messages {
-		if m.createsQueue {
+		if err = core.CheckTransacted(tx.Size(), m.Size()); err == nil && m.createsQueue {
 			err = r.client.Provide(m.Key(), durableQueue)
 		}
 		if err == nil {
 			result.Messages[i].Routed, err = r.client.PublishIn(tx, m.Message)
-		}
-		if err == nil {
-			err = core.CheckTransacted(tx.Size() - m.Size())
 		}
 		if err != nil && isBatch {
 			return nil, inMessage(i, err)

@@ -131,6 +131,7 @@ func (c *connection) EndRun() error {
 		return err
 	}
 	c.freeCompleted()
+	c.forgetHistory()
 	c.resumeBlocked()
 	return c.client.AwaitCredit()
 }

@@ -97,7 +97,7 @@ func (c *connection) sendCounters(s *core.Subscription) {
 	for _, counter := range c.counters(c.client) {
 		if m := counter.message(); len(wanted.MatchTopic(m.Topic(nil), new(topic.Matcher[bool]))) > 0 {
 			m.Stamp(time.Now().UnixMilli())
-			c.client.Place(c.inbox, s.Tailor(m, true))
+			c.client.Place(c.inbox, core.Tailor(m, s.QoS, true, s.ID))
 		}
 	}
 }

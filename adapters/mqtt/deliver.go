@@ -2,6 +2,7 @@ package mqtt
 
 import (
 	"encoding/binary"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -75,17 +76,11 @@ func (s *source) Encode(out *transport.Output, d core.Delivery) core.Answer {
 		return core.Consumed
 	}
 	if p.QoS > 0 {
-		if !s.hasQuota() || s.group != nil && s.unfinished+s.adopted >= s.window {
-			return s.block()
+		var answer core.Answer
+		if p.ID, answer = s.dispatch(&d, g, flight); p.ID == 0 {
+			return answer
 		}
-		if s.group != nil && p.QoS == 2 {
-			s.adopting, s.adopted = append(s.adopting, adoption{d.Hold, s.group.Tailor(m, g.retain)}), s.adopted+1
-			s.conn.Wake()
-			return core.Held
-		}
-		if p.ID, p.Dup = s.launch(flight, d.Hold, p.QoS), d.Redelivered && s.group == nil; p.ID == 0 {
-			return s.block()
-		}
+		p.Dup = d.Redelivered && s.group == nil
 	}
 	if s.aliasesAllowed > 0 && size+aliasRoom <= s.maxOutgoing {
 		s.applyAlias(&p)
@@ -98,25 +93,44 @@ func (s *source) Encode(out *transport.Output, d core.Delivery) core.Answer {
 	return core.Held
 }
 
+// dispatch returns the packet id to send a message with, or else what has become of it.
+func (s *source) dispatch(d *core.Delivery, g grant, flight int) (uint16, core.Answer) {
+	switch {
+	case !s.hasQuota(), s.group != nil && s.unfinished+s.adopted >= s.window:
+		return 0, s.block()
+	case s.group != nil && g.qos == 2:
+		return 0, s.beginAdoption(d, g)
+	}
+	id, stuck := s.launch(flight, d.Hold, g.qos)
+	switch {
+	case id != 0:
+		return id, core.Held
+	case stuck && (g.qos < 2 || !d.Redelivered): // the client may know such a one by this id
+		s.block() // so that none overtakes it
+		return 0, s.beginAdoption(d, g)
+	default:
+		return 0, s.block()
+	}
+}
+
 // plan returns how to send a message, and which flight would have it.
 func (s *source) plan(d *core.Delivery, name []byte, w *workspace) (g grant, flight int) {
-	m, id := d.Message, uint32(0)
-	switch {
+	m := d.Message
+	switch w.ids = w.ids[:0]; {
 	case s.group != nil:
-		g, id, flight = grant{qos: min(m.QoS(), s.group.QoS), retain: m.Retain() && s.group.KeepRetain}, s.group.ID, sharedFlight
-	case d.Tailored():
-		if encoded, found := m.Properties().Get(message.SubscriptionID); found {
-			id = binary.BigEndian.Uint32(encoded)
+		if s.group.ID != 0 {
+			w.ids = append(w.ids, s.group.ID)
 		}
-		g, flight = grant{qos: m.QoS(), retain: m.Retain()}, tailoredFlight
+		return grant{min(m.QoS(), s.group.QoS), m.Retain() && s.group.KeepRetain, w.ids}, sharedFlight
+	case d.Tailored():
+		encoded, _ := m.Properties().Get(message.SubscriptionIDs)
+		for id := range slices.Chunk(encoded, 4) {
+			w.ids = append(w.ids, binary.BigEndian.Uint32(id))
+		}
+		return grant{m.QoS(), m.Retain(), w.ids}, tailoredFlight
 	default:
 		return s.grantFor(d, name, w), liveFlight
 	}
-	if id != 0 {
-		w.ids = append(w.ids[:0], id)
-		g.ids = w.ids
-	}
-	return g, flight
 }
 
 // aliasRoom is the most that an alias adds to a packet, with the lengths that it makes longer.
@@ -161,7 +175,7 @@ func (c *connection) resumeBlocked() {
 	for ; turns > 0; turns-- {
 		var next *source
 		c.conn.Guarded(func() {
-			if c.paused == 0 && c.hasQuota() {
+			if c.paused == 0 && c.hasQuota() && len(c.adopting) == 0 {
 				next = *c.blocked.Front()
 				next.waiting = false
 				c.blocked.Drop(1)

@@ -1,7 +1,6 @@
 package mqtt
 
 import (
-	"encoding/binary"
 	"slices"
 
 	"github.com/warrenmq/warren/core"
@@ -16,24 +15,18 @@ type subscriptions struct {
 	byQoS   [3]int32
 	// particular counts what makes it matter which filter matches, beside the QoS.
 	particular, noLocal int32
-	// formers lists the filters that have one. They are looked through at forgetAt.
-	formers  []string
+	// changed lists the filters that have a history, all of which ends at historyEnd.
+	changed    []string
+	historyEnd uint64
+	// forgetAt is the length at which changed is looked through in any case.
 	forgetAt int
 	groups   map[string]*source // by "$share/group/filter"
 }
 
 type filter struct {
 	core.Subscription
-	active bool
-	former former
-}
-
-// former is a subscription that was ended or lowered while messages were waiting under
-// it. They keep their QoS: a client that is owed a PUBREL and gets the message at QoS 1
-// instead would take it twice, and drop the next one with that packet id.
-type former struct {
-	qos   byte
-	below uint64
+	active  bool
+	history history
 }
 
 // grant is how a message is to be sent.
@@ -83,54 +76,8 @@ func (s *subscriptions) count(f *filter, change int32) {
 }
 
 func (s *subscriptions) tidy(text string, f *filter) {
-	if !f.active && f.former.below == 0 {
+	if !f.active && len(f.history) == 0 {
 		s.filters.Delete(text)
-	}
-}
-
-func (s *subscriptions) remember(text string, was former) {
-	f := s.at(text)
-	if f.former.below == 0 {
-		s.formers = append(s.formers, text)
-	}
-	f.former = was
-}
-
-// outlive comes before a subscription is ended or lowered.
-func (c *connection) outlive(old *core.Subscription) {
-	from, to := c.inbox.Positions()
-	if from >= to {
-		return
-	}
-	was := former{old.QoS, to}
-	if earlier := c.filters.Get(old.Filter).former; earlier.below > from {
-		was.qos = max(was.qos, earlier.qos)
-	}
-	c.conn.Guarded(func() { c.remember(old.Filter, was) })
-	c.client.Note(c.inbox, string(noteFormer)+old.Filter, binary.BigEndian.AppendUint64([]byte{was.qos}, was.below))
-	if len(c.formers) > c.forgetAt {
-		c.forgetFormer()
-	}
-}
-
-// forgetFormer drops the former subscriptions whose messages have all gone.
-func (c *connection) forgetFormer() {
-	from, _ := c.inbox.Positions()
-	var forgotten []string
-	c.conn.Guarded(func() {
-		c.formers = slices.DeleteFunc(c.formers, func(text string) bool {
-			f := c.filters.Get(text)
-			if f.former.below > from {
-				return false
-			}
-			f.former, forgotten = former{}, append(forgotten, text)
-			c.tidy(text, f)
-			return true
-		})
-	})
-	c.forgetAt = 2 * len(c.formers)
-	for _, text := range forgotten {
-		c.client.Note(c.inbox, string(noteFormer)+text, nil)
 	}
 }
 
@@ -138,7 +85,7 @@ func (c *connection) forgetFormer() {
 func (s *subscriptions) commonQoS() (qos byte, ok bool) {
 	total := s.byQoS[0] + s.byQoS[1] + s.byQoS[2]
 	i := slices.Index(s.byQoS[:], total)
-	return byte(i), i >= 0 && total > 0 && s.particular == 0 && len(s.formers) == 0
+	return byte(i), i >= 0 && total > 0 && s.particular == 0 && len(s.changed) == 0
 }
 
 // grantFor takes the highest QoS, and every id, of the filters that match [MQTT-3.3.4-2].
@@ -153,17 +100,13 @@ func (c *connection) grantFor(d *core.Delivery, name []byte, w *workspace) grant
 	}
 	g, matched := grant{ids: w.ids[:0]}, false
 	for _, f := range c.filters.MatchTopic(name, &w.matcher) {
-		if f.NoLocal && c.inbox.IsOriginOf(m) {
+		qos := f.qosAt(d.Seq)
+		if qos == unsubscribed || f.NoLocal && c.inbox.IsOriginOf(m) {
 			continue
 		}
-		if d.Seq < f.former.below {
-			g.qos, matched = max(g.qos, f.former.qos), true
-		}
-		if f.active {
-			g.qos, g.retain, matched = max(g.qos, f.QoS), g.retain || f.KeepRetain && m.Retain(), true
-			if f.ID != 0 {
-				g.ids = append(g.ids, f.ID)
-			}
+		g.qos, g.retain, matched = max(g.qos, qos), g.retain || f.KeepRetain && m.Retain(), true
+		if f.ID != 0 {
+			g.ids = append(g.ids, f.ID)
 		}
 	}
 	if w.ids = g.ids; !matched || g.qos > m.QoS() {

@@ -42,40 +42,68 @@ type flights struct {
 }
 
 type sent struct {
-	hold core.Hold
-	qos  byte
+	hold   core.Hold
+	number uint64
+	qos    byte
 }
 
 func (f *flights) hasQuota() bool { return f.unfinished < f.window } // [MQTT-4.9.0-2]
 
-// launch returns the packet id for a message, or zero if that is still in use.
-func (f *flights) launch(flight int, hold core.Hold, qos byte) uint16 {
-	ids, window, number := idRanges[flight], &f.inFlight[flight], hold.Seq
+// launch returns the packet id for a message, or zero if it cannot go now. It is stuck
+// if only the client could free its id.
+func (f *flights) launch(flight int, hold core.Hold, qos byte) (id uint16, stuck bool) {
+	ids, window, last, number := idRanges[flight], &f.inFlight[flight], &f.lastNumber[flight], hold.Seq
 	if flight == sharedFlight {
-		number = f.lastNumber[flight] + 1
+		for number = *last + 1; f.find(flight, number) != nil; {
+			number++
+		}
 	}
-	id := uint16(ids.first + number%ids.count)
-	if oldest, busy := window.First(); busy && (number >= oldest+ids.count || number <= f.lastNumber[flight]) {
-		return 0
+	id = uint16(ids.first + number%ids.count)
+	if oldest, busy := window.First(); busy && number <= *last {
+		return 0, false
+	} else if busy && number >= oldest+ids.count && f.find(flight, number) != nil {
+		return 0, true
 	}
-	if _, taken := f.releasing[id]; taken {
-		return 0
+	if awaited, taken := f.releasing[id]; taken {
+		return 0, awaited
 	}
-	window.Push(number, sent{hold, qos})
-	f.lastNumber[flight] = number
+	window.Push(number, sent{hold, number, qos})
+	*last = number
 	f.unfinished++
-	return id
+	return id, false
 }
 
-// land takes a message out of flight, and reports false if none has that id.
-func (f *flights) land(id uint16) (sent, bool) {
+// find returns the message in flight whose id is the one that follows from a number.
+func (f *flights) find(flight int, number uint64) *sent {
+	count, window, last := idRanges[flight].count, &f.inFlight[flight], f.lastNumber[flight]
+	// Nearly always it is in the last round of ids, and otherwise among a few stragglers.
+	if m := window.Get(last - (last%count+count-number%count)%count); m != nil {
+		return m
+	}
+	for other, m := range window.All() {
+		if other+count > last {
+			break
+		} else if other%count == number%count {
+			return m
+		}
+	}
+	return nil
+}
+
+// land returns the message that has an id, and takes it out of flight if that answer fits it.
+func (f *flights) land(ack mqtt.Ack) (m sent, found bool) {
 	flight := len(idRanges) - 1
-	for uint64(id) < idRanges[flight].first {
+	for uint64(ack.ID) < idRanges[flight].first {
 		flight--
 	}
-	ids := idRanges[flight]
-	oldest, _ := f.inFlight[flight].First()
-	return f.inFlight[flight].Remove(oldest + (uint64(id)-ids.first+ids.count-oldest%ids.count)%ids.count)
+	at := f.find(flight, uint64(ack.ID)-idRanges[flight].first)
+	if at == nil {
+		return m, false
+	}
+	if m = *at; ack.Type == ackTypes[m.qos] {
+		f.inFlight[flight].Remove(m.number)
+	}
+	return m, true
 }
 
 func (c *connection) acknowledge(frame mqtt.Frame) error {
@@ -98,7 +126,7 @@ func (c *connection) settle(ack mqtt.Ack) error {
 	var m sent
 	var found, goesOn, releasing bool
 	c.conn.Guarded(func() {
-		m, found = c.land(ack.ID)
+		m, found = c.land(ack)
 		switch goesOn = ack.Type == mqtt.TypePubrec && !ack.Reason.Failed(); {
 		case !found:
 			releasing = c.releasing[ack.ID]
@@ -114,7 +142,6 @@ func (c *connection) settle(ack mqtt.Ack) error {
 			c.answerStray(ack.ID, releasing)
 		}
 	case ack.Type != ackTypes[m.qos]:
-		c.client.Settle(m.hold, core.Requeue)
 		return mqtt.Errorf(mqtt.ProtocolError, "%v answers a message at QoS %d", ack.Type, m.qos)
 	case ack.Reason.Failed():
 		c.client.Settle(m.hold, core.Reject) // [MQTT-4.4.0-2]

@@ -15,8 +15,8 @@ const (
 	noteUnreleased = 'i'
 	// An outgoing one that awaits PUBCOMP. The value, big-endian, orders them.
 	noteReleasing = 'o'
-	// A filter's former subscription. The value is its QoS and then its end, big-endian.
-	noteFormer = 'f'
+	// A filter, whose history is the value.
+	noteHistory = 'h'
 )
 
 func idNote(kind byte, id uint16) string { return string([]byte{kind, byte(id >> 8), byte(id)}) }
@@ -39,7 +39,6 @@ func (c *connection) resume(present bool) error {
 				return err
 			}
 		}
-		c.forgetFormer()
 	}
 	c.resumeBlocked()
 	return nil
@@ -54,8 +53,8 @@ func (c *connection) readNotes(notes map[string][]byte) {
 			c.unreleased = with(c.unreleased, binary.BigEndian.Uint16([]byte(name[1:])), struct{}{})
 		case noteReleasing:
 			releasing = append(releasing, name)
-		case noteFormer:
-			c.remember(name[1:], former{value[0], binary.BigEndian.Uint64(value[1:])})
+		case noteHistory:
+			c.conn.Guarded(func() { c.remember(name[1:], value) })
 		}
 	}
 	slices.SortFunc(releasing, func(a, b string) int { return bytes.Compare(notes[a], notes[b]) })

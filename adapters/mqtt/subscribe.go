@@ -80,9 +80,7 @@ func (c *connection) subscribeTo(asked mqtt.Subscription, id uint32) (mqtt.Reaso
 	}
 	s.NoLocal = asked.NoLocal || c.bridge
 	old := c.current(s.Filter)
-	if old != nil && old.QoS > s.QoS {
-		c.outlive(old)
-	}
+	c.endPeriod(s.Filter, old, &s)
 	c.conn.Guarded(func() { c.setFilter(s.Filter, &s) })
 	retained := asked.RetainHandling == retainAlways || asked.RetainHandling == retainIfNew && old == nil
 	if _, err = c.client.Resubscribe(c.inbox, old, &s, retained); err == nil && retained {
@@ -117,7 +115,7 @@ func (c *connection) unsubscribeFrom(text string) (mqtt.Reason, error) {
 	if old == nil {
 		return mqtt.NoSubscriptionExisted, nil
 	}
-	c.outlive(old)
+	c.endPeriod(text, old, nil)
 	_, err := c.client.Resubscribe(c.inbox, old, nil, false)
 	c.conn.Guarded(func() { c.setFilter(text, nil) })
 	return mqtt.Success, err

@@ -59,7 +59,7 @@ func (c *connection) queueFor(f *stomp.Frame) (q *core.Queue, own bool, err erro
 }
 
 func (c *connection) bindOwnQueue(f *stomp.Frame, from address.Address) (*core.Queue, error) {
-	spec, err := specOf(f, core.QueueSpec{AutoDelete: true})
+	spec, err := specOf(f, core.QueueSpec{AutoDelete: true, Exclusive: from.Kind == address.Exchange})
 	// A queue that is shared or durable would outlive a failure to bind it.
 	if err := cmp.Or(err, c.client.CheckExchange(string(from.Exchange))); err != nil {
 		return nil, err
@@ -88,15 +88,19 @@ func isQueueHeader(name string) bool {
 	return name == "durable" || name == "auto-delete" || name == "exclusive" || strings.HasPrefix(name, "x-") && core.IsQueueArgument(name)
 }
 
-// specOf changes a spec as a frame's headers ask.
+// specOf changes a spec as a frame's headers ask. As in RabbitMQ, a queue that is made
+// transient is by default its connection's own, and one that is made durable is not.
 func specOf(f *stomp.Frame, spec core.QueueSpec) (core.QueueSpec, error) {
 	spec.Arguments = argumentsOf(f, core.IsQueueArgument)
 	var err error
+	wasDurable := spec.Durable
 	if f.Command != stomp.Send { // there it is the message's
 		err = readFlag(f, "persistent", &spec.Durable)
 	}
-	err = cmp.Or(err, readFlag(f, "durable", &spec.Durable), readFlag(f, "auto-delete", &spec.AutoDelete),
-		readFlag(f, "exclusive", &spec.Exclusive))
+	if err = cmp.Or(err, readFlag(f, "durable", &spec.Durable)); spec.Durable != wasDurable {
+		spec.Exclusive, spec.AutoDelete = wasDurable, true
+	}
+	err = cmp.Or(err, readFlag(f, "auto-delete", &spec.AutoDelete), readFlag(f, "exclusive", &spec.Exclusive))
 	return spec, err
 }
 

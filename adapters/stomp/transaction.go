@@ -48,10 +48,10 @@ func (c *connection) transactionOf(f *stomp.Frame) (*transaction, error) {
 }
 
 // extend keeps account of what add puts into a frame's transaction.
-func (c *connection) extend(f *stomp.Frame, add func(*transaction) error) error {
+func (c *connection) extend(f *stomp.Frame, size int, add func(*transaction) error) error {
 	tx, err := c.transactionOf(f)
 	if err == nil {
-		err = core.CheckTransacted(c.transacted)
+		err = core.CheckTransacted(c.transacted, size)
 	}
 	if err != nil {
 		return err
@@ -63,7 +63,7 @@ func (c *connection) extend(f *stomp.Frame, add func(*transaction) error) error 
 }
 
 func (c *connection) sendAtCommit(f *stomp.Frame, m *message.Message, createsQueue bool, spec core.QueueSpec) error {
-	return c.extend(f, func(tx *transaction) (err error) {
+	return c.extend(f, m.Size(), func(tx *transaction) (err error) {
 		if createsQueue {
 			err = c.client.Provide(m.Key(), spec)
 		}
@@ -75,7 +75,7 @@ func (c *connection) sendAtCommit(f *stomp.Frame, m *message.Message, createsQue
 }
 
 func (c *connection) settleAtCommit(f *stomp.Frame, a acknowledgement) error {
-	return c.extend(f, func(tx *transaction) error {
+	return c.extend(f, acknowledgementSize, func(tx *transaction) error {
 		tx.acknowledgements = append(tx.acknowledgements, a)
 		return nil
 	})
@@ -106,6 +106,7 @@ func (c *connection) endTransaction(f *stomp.Frame) error {
 		}
 	})
 	if err = c.client.Commit(&tx.Transaction, settlements); err != nil {
+		c.endSubscriptions() // first, or this connection would get them again
 		for _, s := range settlements {
 			c.client.Settle(s.Hold, core.Requeue)
 		}

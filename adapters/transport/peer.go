@@ -45,7 +45,7 @@ func IsSameOrigin(r *http.Request) bool {
 
 // IsServerName reports whether the client could have reached the broker under that name.
 func (c *Conn) IsServerName(name string) bool {
-	if isOwnName(name) || c.web != nil && strings.EqualFold(name, c.web.host) {
+	if name = hostOf(name); isOwnName(name) || c.web != nil && strings.EqualFold(name, c.web.host) {
 		return true
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), lookupTimeout)
@@ -54,7 +54,13 @@ func (c *Conn) IsServerName(name string) bool {
 	return slices.ContainsFunc(found, c.socket.LocalAddr().(*net.TCPAddr).IP.Equal)
 }
 
-func hostOf(hostAndPort string) string { return (&url.URL{Host: hostAndPort}).Hostname() }
+// hostOf takes off a port, if there is one, and the brackets around an IPv6 address.
+func hostOf(name string) string {
+	if host, port, err := net.SplitHostPort(name); err == nil && host != "" && strings.Trim(port, "0123456789") == "" {
+		return host
+	}
+	return strings.TrimSuffix(strings.TrimPrefix(name, "["), "]")
+}
 
 func isLoopback(address string) bool {
 	parsed, err := netip.ParseAddrPort(address)

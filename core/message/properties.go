@@ -36,8 +36,8 @@ const (
 	Origin
 	// Verbatim is the properties as an MQTT publisher encoded them, for MQTT to get back.
 	Verbatim
-	// SubscriptionID is four bytes, big-endian, on a copy that was made for one subscription.
-	SubscriptionID
+	// SubscriptionIDs has four bytes for each, big-endian, on a copy that was made for one subscriber.
+	SubscriptionIDs
 
 	firstHidden = 128
 )
