@@ -89,6 +89,10 @@ listen = "TAKEN"
 listen = "off"
 [http]
 listen = "127.0.0.1:0"
+[web_mqtt]
+listen = "off"
+[web_stomp]
+listen = "off"
 `, "TAKEN", taken))
 	env := []string{"WARREN_AMQP_LISTEN=" + taken, "WARREN_MQTT_LISTEN=127.0.0.1:0", "WARREN_DATA_DIR=" + dataDir}
 	p := launchFor(t, env, "serve", "--log-format", "json", "--config", file, "--amqp-listen", "127.0.0.1:0")
