@@ -97,6 +97,16 @@ linters:
             - {pkg: github.com/warrenmq/warren/adapters, desc: protocols meet only in core}
             - {pkg: github.com/warrenmq/warren/protocols, desc: protocols meet only in core}
             - {pkg: github.com/warrenmq/warren/storage, desc: adapters reach storage through core}
+        adapter-management:
+          list-mode: lax
+          files: ["${base-path}/adapters/management/**"]
+          allow:
+            - github.com/warrenmq/warren/adapters/management
+            - github.com/warrenmq/warren/adapters/transport
+          deny:
+            - {pkg: github.com/warrenmq/warren/adapters, desc: protocols meet only in core}
+            - {pkg: github.com/warrenmq/warren/protocols, desc: protocols meet only in core}
+            - {pkg: github.com/warrenmq/warren/storage, desc: adapters reach storage through core}
         transport:
           list-mode: lax
           files: ["${base-path}/adapters/transport/**"]

@@ -3,15 +3,14 @@ package configs
 import (
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
 	"github.com/pelletier/go-toml/v2/unstable"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+
+	"github.com/warrenmq/warren/internal/textfile"
 )
 
 // TOML returns every setting as a file that loads back to s.
@@ -25,6 +24,10 @@ func (s Settings) TOML() ([]byte, error) {
 				out, current = fmt.Appendf(out, "\n[%s]\n", section), section
 			}
 			key = rest
+		}
+		if row.secret && row.get() != "" {
+			out = fmt.Appendf(out, "# %s is set, and not shown\n", key)
+			continue
 		}
 		line, err := toml.Marshal(map[string]string{key: row.get()})
 		if err != nil {
@@ -44,18 +47,17 @@ type file struct {
 }
 
 func applyFile(table []setting, path string) error {
-	raw, err := os.ReadFile(path)
+	text, err := textfile.Read(path)
 	if err != nil {
 		return fmt.Errorf("reading settings: %w", err)
-	}
-	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), raw)
-	if err != nil {
-		return fmt.Errorf("%s: %w", path, err)
 	}
 	// Only decoding applies all of TOML's rules, such as that against repeated keys.
 	if err := toml.Unmarshal(text, new(map[string]any)); err != nil {
 		if decodeErr, ok := errors.AsType[*toml.DecodeError](err); ok {
 			line, _ := decodeErr.Position()
+			if strings.Contains(strings.ToLower(lineOf(text, line)), "password") {
+				return fmt.Errorf("%s:%d: the line with the password is not valid TOML: put that in single quotes, once", path, line)
+			}
 			return fmt.Errorf("%s:%d: %w, in %.60q", path, line, err, lineOf(text, line))
 		}
 		return fmt.Errorf("%s: %w", path, err)
@@ -111,7 +113,7 @@ func (f *file) applyKey(section string, node *unstable.Node) error {
 	}
 	text, ok := valueText(value)
 	if !ok {
-		return fmt.Errorf("%s: %s: want a string or a whole number", place, key)
+		return fmt.Errorf("%s: %s: want a string, a whole number, true or false", place, key)
 	}
 	if err := s.set(text); err != nil {
 		return fmt.Errorf("%s: %s: %w", place, key, err)
@@ -139,5 +141,5 @@ func valueText(value *unstable.Node) (text string, ok bool) {
 		n, err := strconv.ParseInt(string(value.Data), 0, 64)
 		return strconv.FormatInt(n, 10), err == nil
 	}
-	return string(value.Data), value.Kind == unstable.String
+	return string(value.Data), value.Kind == unstable.String || value.Kind == unstable.Bool
 }

@@ -66,30 +66,40 @@ func parseListener(text string) (Listener, error) {
 // VHostListeners is a list whose items are a listener, "=" and a vhost.
 type VHostListeners Names
 
-// All yields each listener with its vhost.
-func (list VHostListeners) All() iter.Seq2[Listener, string] {
-	return func(yield func(Listener, string) bool) {
+// VHostListener is one of them.
+type VHostListener struct {
+	Listener
+	VHost string
+	TLS   bool
+}
+
+const tlsPrefix = "tls:"
+
+// All yields the items.
+func (list VHostListeners) All() iter.Seq[VHostListener] {
+	return func(yield func(VHostListener) bool) {
 		for _, item := range Names(list).All() {
-			if l, vhost, _ := cutVHostListener(item); !yield(l, vhost) { // it was checked when it was set
+			if l, _ := parseVHostListener(item); !yield(l) { // it was checked when it was set
 				return
 			}
 		}
 	}
 }
 
-func cutVHostListener(item string) (l Listener, vhost string, err error) {
+func parseVHostListener(item string) (l VHostListener, err error) {
+	item, l.TLS = strings.CutPrefix(item, tlsPrefix)
 	address, name, _ := strings.Cut(item, "=")
-	if vhost, err = parseName(name); err != nil {
-		return l, "", errors.New("want port=vhost or host:port=vhost")
+	if l.VHost, err = parseName(name); err != nil {
+		return l, errors.New("want port=vhost or host:port=vhost, after tls: for TLS")
 	}
-	l, err = parseListener(strings.TrimSpace(address))
-	return l, vhost, err
+	l.Listener, err = parseListener(strings.TrimSpace(address))
+	return l, err
 }
 
 func parseVHostListeners(text string) (VHostListeners, error) {
 	list, err := parseList(text, func(item string) (string, error) {
-		l, vhost, err := cutVHostListener(item)
-		return l.String() + "=" + vhost, err
+		_, err := parseVHostListener(item)
+		return item, err
 	})
 	return VHostListeners(list), err
 }

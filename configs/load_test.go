@@ -60,6 +60,9 @@ var unusual = Settings{
 	AMQP: Listener{Host: "::1", Port: 1}, MQTT: Listener{Off: true}, STOMP: Listener{}, HTTP: Listener{Host: "localhost", Port: 65535},
 	WebMQTT: Listener{Port: 2}, WebSTOMP: Listener{Off: true}, MQTTVHost: "plant", WebMQTTVHost: "lab", MQTTMaxKeepAlive: 60,
 	MQTTVHostListeners: "1884=a=b,[::1]:0=é", CORSOrigins: "https://app.example.com,http://[::1]:3000",
+	MQTTTieClientID: true, MemoryLimit: GiB, ProxyProtocolFrom: "10.0.0.0/8,::1/128", Admin: Admin{"ada", "s3cret"}, Limits: Limits{1, 2, 3},
+	TLS: TLS{CertFile: "c.pem", KeyFile: "k.pem", ClientCAFile: "ca.pem", RequireClientCert: true},
+	JWT: JWT{"key.pem", "https://id.example.com/keys", "https://id.example.com", "warren"},
 }
 
 func TestExampleSetsEverySettingToItsDefault(t *testing.T) {
@@ -90,6 +93,10 @@ func TestPrintedSettingsLoadBack(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
+		if strings.Contains(string(text), "s3cret") {
+			t.Errorf("the password is shown:\n%s", text)
+		}
+		want.Admin.Password = ""
 		sources{file: string(text)}.expect(t, want)
 	}
 }

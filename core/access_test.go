@@ -1,11 +1,15 @@
 package core
 
-import "testing"
+import (
+	"testing"
+
+	"github.com/warrenmq/warren/core/access"
+)
 
 func TestGuestGetsInFromLoopbackOnly(t *testing.T) {
 	r := newRig(t, ampleMemory)
 	r.restart(false)
-	for login, admitted := range map[Login]bool{
+	for login, admitted := range map[access.Login]bool{
 		{User: "guest", Password: "guest", Loopback: true}: true,
 		{Anonymous: true, Loopback: true}:                  true,
 		{User: "guest", Password: "guest"}:                 false,
@@ -25,7 +29,8 @@ func TestVHostsAreApart(t *testing.T) {
 	if _, err := r.broker.Connect(r.User(), "other"); !refusedAs(err, NotFound) {
 		t.Errorf("connecting to a missing vhost gave %v", err)
 	}
-	r.must(r.broker.AddVHost("other"))
+	_, err := r.broker.AddVHost("other", access.Guest)
+	r.must(err)
 	r.declare("q", true)
 	r.publish(numbered("", 1, true, 0))
 	r.Flush()

@@ -11,16 +11,28 @@ type Alarm struct {
 }
 
 // RaiseAlarm makes adapters hold publishers back until the function that it returns is called.
-// There is one alarm at a time.
+// It takes the place of any earlier one, which must still be lifted.
 func (b *Broker) RaiseAlarm(reason string) (lift func()) {
 	a := &Alarm{Reason: reason}
 	a.Lifted, a.lift = context.WithCancel(context.Background())
 	b.alarm.Store(a)
 	return func() {
-		b.alarm.Store(nil)
+		b.alarm.CompareAndSwap(a, nil)
 		a.lift()
 	}
 }
 
 // Alarm returns the alarm in force, or nil.
 func (b *Broker) Alarm() *Alarm { return b.alarm.Load() }
+
+// Warning says that an alarm is coming, and which queues may be the cause.
+type Warning struct {
+	Reason     string
+	Unconsumed []Backlog
+}
+
+// Warn sets the warning or, with nil, ends it.
+func (b *Broker) Warn(w *Warning) { b.warning.Store(w) }
+
+// Warning returns the warning in force, or nil.
+func (b *Broker) Warning() *Warning { return b.warning.Load() }

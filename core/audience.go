@@ -39,6 +39,7 @@ func (q *Queue) attach(c *Consumer) {
 	if c.fetching {
 		q.fetchers++
 	}
+	c.client.consumers.Add(1)
 	q.monopolized = q.monopolized || c.exclusive
 	q.activate()
 }
@@ -49,6 +50,7 @@ func (q *Queue) detach(c *Consumer) bool {
 		return false
 	}
 	q.consumers.remove(c, placeOfConsumer)
+	c.client.consumers.Add(-1)
 	q.delist(c)
 	if c.fetching {
 		q.fetchers--
@@ -98,7 +100,7 @@ func (a *audience) ringOf(c *Consumer) (index int, found bool) {
 
 // enlist gives a consumer that can take a message the last place in its ring.
 func (q *Queue) enlist(c *Consumer) {
-	if c.next != nil || c.Cancelled() || !c.started || !c.hasCredit() || q.rules.singleActive && c != q.active && !c.fetching {
+	if c.next != nil || c.Cancelled() || c.barred || !c.started || !c.hasCredit() || q.rules.singleActive && c != q.active && !c.fetching {
 		return
 	}
 	if i, found := q.ringOf(c); found {

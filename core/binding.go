@@ -1,7 +1,11 @@
 package core
 
 import (
+	"cmp"
+
+	"github.com/warrenmq/warren/core/access"
 	"github.com/warrenmq/warren/core/message"
+	"github.com/warrenmq/warren/internal/alias"
 )
 
 // BindingSpec says which of an exchange's messages a queue or another exchange gets.
@@ -53,6 +57,8 @@ type binding struct {
 	inDestination, inRouter int
 	// These are a Subscription's: that it is at QoS 0, and its NoLocal.
 	lossy, noLocal bool
+	// maker is set on a topic exchange, unless a subscription made the binding.
+	maker maker
 }
 
 func placeInDestination(b *binding) *int { return &b.inDestination }
@@ -76,25 +82,25 @@ func (c *Client) Unbind(queue string, spec BindingSpec) error {
 
 // BindExchange is Bind with an exchange as the destination.
 func (c *Client) BindExchange(exchange string, spec BindingSpec) error {
-	return c.alter(func(ch *change) error { return ch.bindTo(toExchange(exchange), &spec) })
+	return c.alter(func(ch *change) error { return ch.bindTo(c.toExchange(exchange), &spec) })
 }
 
 // UnbindExchange undoes BindExchange.
 func (c *Client) UnbindExchange(exchange string, spec BindingSpec) error {
-	return c.alter(func(ch *change) error { return ch.unbindFrom(toExchange(exchange), &spec) })
+	return c.alter(func(ch *change) error { return ch.unbindFrom(c.toExchange(exchange), &spec) })
 }
 
 func (c *Client) toQueue(name string) func(*VHost) (destination, error) {
 	return func(v *VHost) (destination, error) {
-		q, err := v.findQueue(c, name)
+		q, err := v.findQueue(c, access.Write, name)
 		return destination{queue: q}, err
 	}
 }
 
-func toExchange(name string) func(*VHost) (destination, error) {
+func (c *Client) toExchange(name string) func(*VHost) (destination, error) {
 	return func(v *VHost) (destination, error) {
 		e, err := v.findExchange(name)
-		return destination{exchange: e}, err
+		return destination{exchange: e}, cmp.Or(c.checkForwarding(name, nil), err)
 	}
 }
 
@@ -103,7 +109,13 @@ func (ch *change) bindTo(find func(*VHost) (destination, error), spec *BindingSp
 	if err != nil {
 		return err
 	}
-	return ch.bind(source, spec.id(to))
+	var by maker
+	if by.Principal = ch.client.principal.Load(); by.Principal == nil || !source.byTopic {
+		by.Principal = nil
+	} else {
+		by.then = by.Topics(access.Read, source.Name)
+	}
+	return ch.bind(source, spec.id(to), by)
 }
 
 func (ch *change) unbindFrom(find func(*VHost) (destination, error), spec *BindingSpec) error {
@@ -121,25 +133,43 @@ func (ch *change) unbindFrom(find func(*VHost) (destination, error), spec *Bindi
 	return nil
 }
 
-func (v *VHost) findEnds(spec *BindingSpec, find func(*VHost) (destination, error)) (source *exchange, to destination, err error) {
-	if source, err = v.findExchange(spec.Exchange); err == nil {
-		to, err = find(v)
+// findEnds reports a missing permission before a missing end.
+func (ch *change) findEnds(spec *BindingSpec, find func(*VHost) (destination, error)) (source *exchange, to destination, err error) {
+	source, sourceErr := ch.findExchange(spec.Exchange)
+	if to, err = find(ch.VHost); !IsNotFound(err) {
+		return source, to, cmp.Or(err, ch.client.checkInterest(spec.Exchange, spec.Key, spec.Filter), sourceErr)
 	}
-	return source, to, err
+	return source, to, cmp.Or(ch.client.checkInterest(spec.Exchange, spec.Key, spec.Filter), sourceErr, err)
 }
 
-func (ch *change) bind(source *exchange, id bindingID) (err error) {
+// bind gives a binding that exists its latest maker.
+func (ch *change) bind(source *exchange, id bindingID, by maker) (err error) {
+	var before []byte
 	b := source.bindings[id]
 	if b == nil {
+		if err := ch.checkNewBinding(source, id); err != nil {
+			return err
+		}
 		if b, err = source.attach(id); err != nil {
 			return err
 		}
-		if b.durable() {
-			ch.define(b.definition())
-		}
+	} else if b.durable() {
+		_, before = b.definition()
 	}
-	ch.durable = ch.durable || b.durable()
+	if b.maker = by; b.durable() {
+		if key, value := b.definition(); before == nil || string(before) != string(value) {
+			ch.define(key, value)
+		}
+		ch.durable = true
+	}
 	return nil
+}
+
+func (ch *change) checkNewBinding(source *exchange, id bindingID) error {
+	if source.byTopic && message.TooDeep(alias.Bytes(id.key)) {
+		return errTooDeep
+	}
+	return checkLimit(len(*id.to.bindings()), ch.broker.limits.Subscriptions, id.to, "bindings")
 }
 
 func (e *exchange) attach(id bindingID) (*binding, error) {

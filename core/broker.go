@@ -9,6 +9,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/warrenmq/warren/core/access"
 	"github.com/warrenmq/warren/core/journal"
 )
 
@@ -19,7 +20,27 @@ const DefaultVHost = "/"
 type Options struct {
 	// QueueMemory is the budget, in bytes, for messages that queues keep in memory.
 	QueueMemory int64
+	Limits      Limits
+	// VerifyToken is access.Directory's.
+	VerifyToken func(token string) (*access.User, error)
 	Log         *slog.Logger
+}
+
+// Limits bound what clients can create. Zero is no limit.
+type Limits struct {
+	Connections int
+	// Queues is for each vhost, and also limits its exchanges.
+	Queues int
+	// Subscriptions limits the bindings to a queue or exchange, the groups of a session and
+	// the consumers of a client.
+	Subscriptions int
+}
+
+func checkLimit(have, limit int, holder any, what string) error {
+	if limit > 0 && have >= limit {
+		return refuse(Full, "%v has %d %s, which is the limit", holder, limit, what)
+	}
+	return nil
 }
 
 // Broker is the root of the model.
@@ -32,8 +53,10 @@ type Broker struct {
 	alarm      atomic.Pointer[Alarm]
 	stopping   atomic.Bool
 	lastSerial atomic.Uint64
-	// secret signs tokens.
-	secret []byte
+	limits     Limits
+	users      *access.Directory
+	online     online
+	warning    atomic.Pointer[Warning]
 
 	// pumpTurns bounds how many queues read from disk in the background at once.
 	pumpTurns chan struct{}
@@ -44,14 +67,15 @@ type Broker struct {
 	starting   sync.Mutex
 	closing    bool
 
+	// mu also keeps changes to users in order.
 	mu     sync.RWMutex
 	vhosts map[string]*VHost
-	users  map[string]*User
 }
 
 // Open recovers a broker from store. An empty store gets the default vhost and user.
 func Open(store journal.Store, o Options) (*Broker, error) {
-	b := &Broker{store: store, log: o.Log, vhosts: map[string]*VHost{}, users: map[string]*User{}}
+	b := &Broker{store: store, log: o.Log, vhosts: map[string]*VHost{}, limits: o.Limits, users: access.NewDirectory()}
+	b.users.VerifyToken, b.online.clients = o.VerifyToken, map[*access.User]roster[Client]{}
 	b.pager.budget, b.pumpTurns = o.QueueMemory, make(chan struct{}, runtime.GOMAXPROCS(0))
 	if err := b.recover(); err != nil {
 		return nil, err
@@ -60,10 +84,12 @@ func Open(store journal.Store, o Options) (*Broker, error) {
 	w := b.journal.Begin()
 	if len(b.vhosts) == 0 {
 		b.addVHost(w, DefaultVHost)
-		guest := newGuest()
-		b.users[guest.name] = guest
-		w.Define(guest.definition())
-		b.secret = []byte(rand.Text())
+		// Everybody knows this password, so a slow hash would protect nothing.
+		b.setAccount(w, access.Guest, &access.Account{
+			Password: access.NewHash(access.SHA256, access.Guest), Tags: []string{access.Administrator},
+			Rights: access.Grants{{VHost: DefaultVHost}: access.Everything},
+		})
+		b.users.Secret = []byte(rand.Text())
 		w.Define(b.secretDefinition())
 	}
 	// From here on a crash must not pass for a clean stop.
@@ -120,17 +146,28 @@ func (b *Broker) Close() error {
 	return b.journal.Close()
 }
 
-// AddVHost creates a vhost, unless it exists, and returns when it is safe.
-func (b *Broker) AddVHost(name string) error {
+// AddVHost creates a vhost, unless it exists, and returns when it is safe. The users who
+// are named, and exist, get all rights in a new one.
+func (b *Broker) AddVHost(name string, owners ...string) (created bool, err error) {
+	if err := checkPlainName("vhost", name); err != nil {
+		return false, err
+	}
 	b.mu.Lock()
-	if b.vhosts[name] == nil {
+	if created = b.vhosts[name] == nil; created {
 		w := b.journal.Begin()
 		b.addVHost(w, name)
+		for _, owner := range owners {
+			if user := b.users.Find(owner); user != nil {
+				grants := maps.Clone(GrantsOf(user.Account()))
+				grants[access.Place{VHost: name}] = access.Everything
+				b.setAccount(w, owner, user.Account().Amended(func(a *access.Account) { a.Rights = grants }))
+			}
+		}
 		w.End()
 	}
 	ticket := b.vhosts[name].createdAt
 	b.mu.Unlock()
-	return b.journal.AwaitSafe(ticket)
+	return created, b.journal.AwaitSafe(ticket)
 }
 
 func (b *Broker) addVHost(w *journal.Writer, name string) {
@@ -140,22 +177,37 @@ func (b *Broker) addVHost(w *journal.Writer, name string) {
 	w.Define(b.lastSerialDefinition())
 }
 
-// VHosts returns the names of all vhosts.
+// VHosts returns the names of all vhosts, in order.
 func (b *Broker) VHosts() []string {
 	b.mu.RLock()
 	defer b.mu.RUnlock()
-	return slices.Collect(maps.Keys(b.vhosts))
+	return slices.Sorted(maps.Keys(b.vhosts))
 }
 
 // Connect opens a client on a vhost. The caller must Close it.
-func (b *Broker) Connect(user *User, vhost string) (*Client, error) {
+func (b *Broker) Connect(user *access.User, vhost string) (*Client, error) {
+	b.mu.RLock()
+	v := b.vhosts[vhost]
+	b.mu.RUnlock()
+	if v == nil {
+		return nil, noVHost(vhost)
+	}
+	c := &Client{broker: b, vhost: v, user: user}
+	c.Identify("")
+	if err := c.checkAdmitted(); err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+// OwnClients returns a client of the broker's own for each vhost, to which all is allowed.
+func (b *Broker) OwnClients() (clients []*Client) {
 	b.mu.RLock()
 	defer b.mu.RUnlock()
-	v := b.vhosts[vhost]
-	if v == nil {
-		return nil, refuse(NotFound, "vhost %s not found", vhost)
+	for _, v := range b.vhosts {
+		clients = append(clients, v.internalClient())
 	}
-	return &Client{broker: b, vhost: v, user: user}, nil
+	return clients
 }
 
 func (b *Broker) queues() []*Queue {
@@ -163,10 +215,7 @@ func (b *Broker) queues() []*Queue {
 	defer b.mu.RUnlock()
 	var queues []*Queue
 	for _, v := range b.vhosts {
-		v.mu.RLock()
-		queues = slices.AppendSeq(slices.Grow(queues, len(v.queues)), maps.Values(v.queues))
-		v.mu.RUnlock()
-		queues = v.wheel.appendBuckets(queues)
+		queues = v.wheel.appendBuckets(append(queues, v.allQueues()...))
 	}
 	return queues
 }

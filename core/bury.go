@@ -120,7 +120,7 @@ func (r *run) forwardDeadLetter(q *Queue, m *message.Message, reason Drop) {
 		keys = keys[:1]
 	}
 	// A missing exchange leaves the route empty.
-	_ = r.findRoute(q.vhost, m.Exchange(), m, keys, false)
+	_ = r.findRoute(q.vhost, m.Exchange(), m, keys, nil)
 	reached := r.reaches()
 	r.avoidCycles(m)
 	switch {

@@ -2,7 +2,9 @@ package core
 
 import (
 	"sync"
+	"sync/atomic"
 
+	"github.com/warrenmq/warren/core/access"
 	"github.com/warrenmq/warren/core/journal"
 	"github.com/warrenmq/warren/internal/ordered"
 )
@@ -26,8 +28,14 @@ const (
 type Client struct {
 	broker *Broker
 	vhost  *VHost
-	user   *User
-	owned  roster[Queue] // guarded by vhost.mu
+	// user and principal are nil for the broker's own clients.
+	user      *access.User
+	principal atomic.Pointer[access.Principal]
+	presence
+	owned roster[Queue] // guarded by vhost.mu
+	// inbox is the queue of its topic subscriptions, if it has one.
+	inbox     *Queue
+	consumers atomic.Int32
 
 	run     *run
 	refused []Refusal
@@ -45,7 +53,12 @@ type Client struct {
 }
 
 // User returns who the client logged in as.
-func (c *Client) User() *User { return c.user }
+func (c *Client) User() *access.User { return c.user }
+
+// Identify gives {client_id} its value in the client's topic permissions.
+func (c *Client) Identify(clientID string) {
+	c.principal.Store(&access.Principal{User: c.user, VHost: c.vhost.name, ClientID: clientID})
+}
 
 // VHost returns the name of the client's vhost.
 func (c *Client) VHost() string { return c.vhost.name }
@@ -108,6 +121,7 @@ func (c *Client) Sync() error {
 // cancelled its consumers. Holds can still be settled, with Settle.
 func (c *Client) Close() {
 	c.Flush()
+	c.Unregister()
 	c.vhost.mu.RLock()
 	owns := len(c.owned) > 0
 	c.vhost.mu.RUnlock()

@@ -1,9 +1,11 @@
 package core
 
 import (
+	"cmp"
 	"math"
 	"sync/atomic"
 
+	"github.com/warrenmq/warren/core/access"
 	"github.com/warrenmq/warren/core/message"
 )
 
@@ -59,9 +61,12 @@ type Sink interface {
 	Cancelled(cause error)
 }
 
+// maxPrefetch bounds the memory of a consumer that asks for no limit and never acknowledges.
+const maxPrefetch = 1<<16 - 1
+
 // ConsumeOptions configure a consumer.
 type ConsumeOptions struct {
-	// Prefetch limits the holds that the consumer has at once. Zero is no limit.
+	// Prefetch limits the holds that the consumer has at once. Zero stands for maxPrefetch.
 	Prefetch int
 	// AutoAck says that the client acknowledges nothing, so that neither Prefetch
 	// nor a timeout applies.
@@ -75,16 +80,22 @@ type ConsumeOptions struct {
 // Consumer is a subscription to a queue.
 type Consumer struct {
 	queue              *Queue
+	client             *Client
 	sink               Sink
 	priority           int64
 	autoAck, exclusive bool
 	// fetching marks a Fetch, which does not count as a subscriber.
 	fetching bool
+	// subscriber says that the queue is one of its client's topic subscriptions.
+	subscriber bool
 
 	detached atomic.Bool
 
 	// These are guarded by queue.mu.
-	started        bool
+	started bool
+	// barred says that it may read nothing for now, and rule which topics it otherwise may.
+	barred         bool
+	rule           *access.TopicRule
 	prefetch, held int
 	overdue        *ackWatch
 	arrival        uint64
@@ -101,17 +112,21 @@ func (c *Client) Consume(q *Queue, options ConsumeOptions, sink Sink) (*Consumer
 		a.subject = q.String()
 	}
 	consumer := &Consumer{
-		queue: q, sink: sink, prefetch: options.Prefetch, autoAck: options.AutoAck, exclusive: options.Exclusive,
+		queue: q, client: c, subscriber: c.subscribesThrough(q), sink: sink, prefetch: options.Prefetch, autoAck: options.AutoAck, exclusive: options.Exclusive,
 		priority: a.number("x-priority", math.MinInt64, math.MaxInt64, 0),
 	}
 	if timeout := a.number("x-consumer-timeout", 0, math.MaxInt64, q.rules.consumerTimeout); timeout > 0 && !options.AutoAck {
 		consumer.overdue = &ackWatch{timeout: timeout, since: map[Hold]int64{}}
 	}
-	if a.err != nil {
-		return nil, a.err
+	if err := cmp.Or(a.err, checkLimit(int(c.consumers.Load()), c.broker.limits.Subscriptions, "the connection", "consumers")); err != nil {
+		return nil, err
 	}
 	q.mu.Lock()
 	defer q.mu.Unlock()
+	// A session that may not read can still publish, and keeps its messages for later.
+	if err := consumer.vet(); err != nil && !consumer.subscriber {
+		return nil, err
+	}
 	if err := q.admit(options.Exclusive); err != nil {
 		return nil, err
 	}
@@ -149,7 +164,7 @@ func (c *Consumer) ReadBack() bool {
 	return index >= 0 && c.queue.lanes[index].head.Len() > 0
 }
 
-func (c *Consumer) hasCredit() bool { return c.prefetch == 0 || c.held < c.prefetch || c.autoAck }
+func (c *Consumer) hasCredit() bool { return c.held < cmp.Or(c.prefetch, maxPrefetch) || c.autoAck }
 
 func (c *Consumer) take(hold Hold) {
 	if c.held++; c.overdue != nil {

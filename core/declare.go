@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"slices"
 
+	"github.com/warrenmq/warren/core/access"
 	"github.com/warrenmq/warren/core/message"
 )
 
@@ -21,6 +22,9 @@ type QueueSpec struct {
 	// AutoDelete deletes it when its last consumer goes.
 	AutoDelete bool
 	Arguments  message.Table
+	// Private marks an exclusive queue that the broker makes and names for its client, who
+	// needs no permission on it.
+	Private bool
 
 	role role
 }
@@ -31,12 +35,17 @@ type DeleteConditions struct {
 	ifAbandoned       bool
 }
 
-func (v *VHost) findQueue(c *Client, name string) (*Queue, error) {
+// findQueue tells a client without the permission nothing of whether the queue exists.
+func (v *VHost) findQueue(c *Client, verb access.Verb, name string) (*Queue, error) {
 	q := v.queues[name]
+	return q, cmp.Or(c.checkQueue(verb, name, q), v.checkUsable(c, name, q))
+}
+
+func (v *VHost) checkUsable(c *Client, name string, q *Queue) error {
 	if q == nil {
-		return nil, v.noQueue(name)
+		return v.noQueue(name)
 	}
-	return q, q.checkAccess(c)
+	return q.checkAccess(c)
 }
 
 func (v *VHost) noQueue(name string) error {
@@ -61,8 +70,8 @@ func (c *Client) Queue(name string) (*Queue, error) {
 	c.Flush()
 	c.vhost.mu.RLock()
 	defer c.vhost.mu.RUnlock()
-	q, err := c.vhost.findQueue(c, name)
-	if err != nil {
+	q := c.vhost.queues[name]
+	if err := cmp.Or(c.checkSight(name, q), c.vhost.checkUsable(c, name, q)); err != nil {
 		return nil, err
 	}
 	q.lockAndTouch()
@@ -71,57 +80,76 @@ func (c *Client) Queue(name string) (*Queue, error) {
 
 // DeclareQueue creates a queue, or checks that the one that exists is alike.
 func (c *Client) DeclareQueue(spec QueueSpec) (*Queue, error) {
-	return c.declareQueue(spec, (*Queue).checkAlike)
+	return c.declareQueue(spec, func(q *Queue) error {
+		return cmp.Or(c.checkQueue(access.Configure, spec.Name, q), q.checkAccess(c), q.checkAlike(spec))
+	})
 }
 
 // EnsureQueue creates a queue, or takes the one that exists if it has the
 // arguments that are asked for, whatever else it has.
 func (c *Client) EnsureQueue(spec QueueSpec) (*Queue, error) {
-	return c.declareQueue(spec, func(q *Queue, spec QueueSpec) error {
+	return c.declareQueue(spec, func(q *Queue) error {
 		asked := slices.DeleteFunc(slices.Clone(comparedArguments), func(name string) bool { return !spec.Arguments.Get(name).Present() })
-		return checkSameArguments(q.String(), spec.Arguments, q.spec.Arguments, asked...)
+		return cmp.Or(c.checkSight(spec.Name, q), q.checkAccess(c), checkSameArguments(q.String(), spec.Arguments, q.spec.Arguments, asked...))
 	})
 }
 
-func (c *Client) declareQueue(spec QueueSpec, checkExisting func(*Queue, QueueSpec) error) (q *Queue, err error) {
+func (c *Client) declareQueue(spec QueueSpec, checkExisting func(*Queue) error) (q *Queue, err error) {
 	rules, err := parseRules(c.vhost.describe("queue", spec.Name), spec.Arguments)
 	if err != nil {
 		return nil, err
 	}
-	err = c.alter(func(ch *change) error {
+	err = c.alter(func(ch *change) (err error) {
 		if q = ch.queues[spec.Name]; q != nil {
-			ch.durable = q.stored
-			if err := q.checkAccess(c); err != nil {
-				return err
-			}
+			ch.durable, err = q.stored, checkExisting(q)
+		} else if err = ch.checkNewQueue(&spec, rules); err == nil {
+			q, err = ch.createQueue(spec, rules)
+		}
+		if err == nil {
 			q.lockAndTouch()
-			return checkExisting(q, spec)
 		}
-		if err := checkNewName("queue", spec.Name); err != nil {
-			return err
-		}
-		q = ch.createQueue(c, spec, rules)
-		q.lockAndTouch()
-		return nil
+		return err
 	})
 	return q, err
 }
 
-func (ch *change) createQueue(c *Client, spec QueueSpec, r *rules) *Queue {
+// checkNewQueue names the queue, if that is left to the broker.
+func (ch *change) checkNewQueue(spec *QueueSpec, r *rules) error {
+	c, err := ch.client, checkNewName("queue", spec.Name)
 	if spec.Name == "" {
 		spec.Name = cmp.Or(spec.Prefix, reservedPrefix+"gen-") + rand.Text()
+	}
+	if !spec.Private {
+		err = cmp.Or(c.check(access.Configure, "queue", spec.Name), err)
+	}
+	if !r.deadLetters || err != nil {
+		return err
+	}
+	var key []byte
+	if r.rekeys {
+		key = append([]byte{}, r.deadLetterKey...)
+	}
+	if !spec.Private {
+		err = c.check(access.Read, "queue", spec.Name)
+	}
+	return cmp.Or(err, c.checkForwarding(r.deadLetterExchange, key))
+}
+
+func (ch *change) createQueue(spec QueueSpec, r *rules) (*Queue, error) {
+	if err := checkLimit(len(ch.queues), ch.broker.limits.Queues, ch.VHost, "queues"); err != nil {
+		return nil, err
 	}
 	q := newQueue(ch.VHost, ch.broker.newSerial(), spec, r)
 	ch.queues[spec.Name] = q
 	if spec.Exclusive {
-		q.owner = c
-		c.owned.add(q, placeInOwner)
+		q.owner = ch.client
+		q.owner.owned.add(q, placeInOwner)
 	}
 	if q.stored {
 		ch.define(q.definition())
 		ch.define(ch.broker.lastSerialDefinition())
 	}
-	return q
+	return q, nil
 }
 
 func (q *Queue) checkAlike(spec QueueSpec) error {
@@ -140,12 +168,11 @@ func (q *Queue) checkAlike(spec QueueSpec) error {
 // A missing one is no error.
 func (c *Client) DeleteQueue(name string, conditions DeleteConditions) (messages int, err error) {
 	err = c.alter(func(ch *change) error {
-		q := ch.queues[name]
-		if q == nil {
+		q, err := ch.findQueue(c, access.Configure, name)
+		if IsNotFound(err) {
 			ch.durable = true
 			return nil
-		}
-		if err := q.checkAccess(c); err != nil {
+		} else if err != nil {
 			return err
 		}
 		messages, err = ch.deleteQueue(q, conditions)
@@ -185,7 +212,7 @@ func (ch *change) deleteQueue(q *Queue, conditions DeleteConditions) (messages i
 // Purge drops a queue's ready messages, and returns how many there were.
 func (c *Client) Purge(name string) (messages int, err error) {
 	err = c.alter(func(ch *change) error {
-		q, err := ch.findQueue(c, name)
+		q, err := ch.findQueue(c, access.Read, name)
 		if err != nil {
 			return err
 		}

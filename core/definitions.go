@@ -3,6 +3,7 @@ package core
 import (
 	"encoding/binary"
 
+	"github.com/warrenmq/warren/core/access"
 	"github.com/warrenmq/warren/core/journal"
 	"github.com/warrenmq/warren/core/message"
 )
@@ -43,13 +44,45 @@ func (f fields) number(name string) int64 {
 
 func keyOf(kind byte) message.Table { return message.Table{kind} }
 
-func (u *User) definition() (key string, value []byte) {
-	return string(keyOf(kindUser).AppendString("name", u.name)),
-		message.Table{}.AppendString("password-hash", string(u.passwordHash)).AppendBool("loopback-only", u.loopbackOnly)
+func userDefinition(name string, a *access.Account) (key string, value []byte) {
+	key = string(keyOf(kindUser).AppendString("name", name))
+	if a == access.Deleted {
+		return key, nil
+	}
+	t := message.Table{}.AppendString("algorithm", a.Password.Algorithm).AppendString("password-hash", a.Password.Value)
+	for _, tag := range a.Tags {
+		t = t.AppendString("tag", tag)
+	}
+	for place, permissions := range GrantsOf(a) {
+		grant := message.Table{}.AppendString("vhost", place.VHost).AppendString("exchange", place.Exchange).AppendBool("topics", place.Topics)
+		for verb, expression := range permissions {
+			grant = grant.AppendString(access.Verb(verb).String(), expression)
+		}
+		t = t.AppendTable("grant", grant)
+	}
+	return key, t
 }
 
-func (f fields) user() *User {
-	return &User{name: f.text("name"), passwordHash: f.table("password-hash"), loopbackOnly: f.flag("loopback-only")}
+func (f fields) account() *access.Account {
+	grants := access.Grants{}
+	a := &access.Account{Password: access.Hash{Algorithm: f.text("algorithm"), Value: f.text("password-hash")}, Rights: grants}
+	for field := range message.Table(f).All() {
+		switch grant := fields(field.Value); string(field.Name) {
+		case "tag":
+			a.Tags = append(a.Tags, string(field.Value))
+		case "grant":
+			var permissions access.Permissions
+			for verb := range permissions {
+				permissions[verb] = grant.text(access.Verb(verb).String())
+			}
+			grants[access.Place{VHost: grant.text("vhost"), Exchange: grant.text("exchange"), Topics: grant.flag("topics")}] = permissions
+		}
+	}
+	return a
+}
+
+func appendPrincipal(t message.Table, p *access.Principal) message.Table {
+	return t.AppendString("user", string(p.User.ID())).AppendString("client-id", p.ClientID)
 }
 
 func (v *VHost) definition() (key string, value []byte) {
@@ -57,7 +90,7 @@ func (v *VHost) definition() (key string, value []byte) {
 }
 
 func (b *Broker) secretDefinition() (key string, value []byte) {
-	return string(keyOf(kindSecret)), message.Table{}.AppendString("secret", string(b.secret))
+	return string(keyOf(kindSecret)), message.Table{}.AppendString("secret", string(b.users.Secret))
 }
 
 func (e *exchange) definition() (key string, value []byte) {
@@ -93,8 +126,14 @@ func (b *binding) definition() (key string, value []byte) {
 	} else {
 		identity = identity.AppendString("destination", b.to.exchange.Name)
 	}
-	return string(identity.AppendString("key", b.key).AppendBool("filter", b.filter).AppendString("arguments", b.arguments)),
-		message.Table{}
+	t := message.Table{}
+	if b.maker.Principal != nil {
+		t = appendPrincipal(t, b.maker.Principal)
+	}
+	if b.maker.then != nil {
+		t = t.AppendString("read", b.maker.then.Source)
+	}
+	return string(identity.AppendString("key", b.key).AppendBool("filter", b.filter).AppendString("arguments", b.arguments)), t
 }
 
 func (f fields) bindingID(to destination) bindingID {

@@ -45,7 +45,7 @@ func (r *recovery) membership(f fields) error {
 		// It was deleted while the member was away.
 		share = newQueue(q.vhost, serial(f.number("share")), QueueSpec{role: roleShare}, plainRules)
 	}
-	q.inbox.enrol(share, s)
+	q.enrol(share, s)
 	return nil
 }
 
@@ -71,7 +71,7 @@ var sentFields = [...]string{liveLane: "sent-below", tailoredLane: "tailored-sen
 // definition says how far a session that was left had been delivered, so that a crash
 // leaves no doubt of that.
 func (s *Session) definition() (key string, value []byte) {
-	t := message.Table{}.AppendInt("linger", s.Linger).AppendInt("left-at", s.leftAt)
+	t := appendPrincipal(nil, s.owner).AppendInt("linger", s.Linger).AppendInt("left-at", s.leftAt)
 	if s.Will != nil {
 		t = t.AppendTable("will", s.Will.Encoded()).AppendInt("will-delay", s.WillDelay)
 	}
@@ -87,7 +87,7 @@ func (s *Session) definition() (key string, value []byte) {
 
 func (r *recovery) session(f fields) (err error) {
 	v := r.vhosts[f.text("vhost")]
-	s := &Session{vhost: v, name: f.text("name"), recorded: true, leftAt: f.number("left-at")}
+	s := &Session{vhost: v, name: f.text("name"), owner: r.principal(f), recorded: true, leftAt: f.number("left-at")}
 	s.Linger, s.WillDelay, s.inbox = f.number("linger"), f.number("will-delay"), v.queues[s.name]
 	if will := f.table("will"); will != nil {
 		s.Will, err = message.Decode(will)
@@ -119,7 +119,7 @@ func (v *VHost) resumeSessions() {
 	}
 	_ = c.alter(func(ch *change) (err error) {
 		for _, q := range ch.queues {
-			if q.spec.role == roleShare && q.inbox.members == 0 {
+			if q.spec.role == roleShare && len(q.inbox.members) == 0 {
 				_, err = ch.deleteQueue(q, DeleteConditions{})
 			}
 		}

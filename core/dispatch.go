@@ -93,7 +93,8 @@ func (q *Queue) dispatch(now int64) (starved *lane) {
 		case full:
 			q.delist(c)
 		default:
-			q.willing[0] = c.next
+			ring, _ := q.ringOf(c) // forgiving may have put another first
+			q.willing[ring] = c.next
 		}
 	}
 	return nil
@@ -114,6 +115,12 @@ func (q *Queue) serve(c *Consumer, turn int, now int64) (full bool, starved *lan
 		// A message with no time to live may still go to a consumer that is waiting.
 		if q.mayExpire && q.deadlineOfNext(l, e) < now {
 			q.kill(l, e, Expired)
+			continue
+		}
+		if !mayRead(c.rule, e.message) {
+			if q.withhold(c, l, e) {
+				return true, nil
+			}
 			continue
 		}
 		if !q.offer(c, index, e) {

@@ -24,6 +24,8 @@ const (
 	Unsent
 	// Stalled messages were for a subscriber at QoS 0 that had fallen too far behind.
 	Stalled
+	// Withheld messages matched a subscription whose user may not read them.
+	Withheld
 	dropReasons
 	// retrying is no drop: the message leaves its queue only for a while.
 	retrying
@@ -32,7 +34,7 @@ const (
 // String returns the reason as x-death names it.
 func (d Drop) String() string {
 	return [dropReasons]string{
-		"unroutable", "rejected", "expired", "maxlen", "delivery_limit", "duplicate", "inexpressible", "unsent", "stalled",
+		"unroutable", "rejected", "expired", "maxlen", "delivery_limit", "duplicate", "inexpressible", "unsent", "stalled", "withheld",
 	}[d]
 }
 

@@ -18,7 +18,7 @@ const (
 	Locked
 	// Conflict is a request that does not fit what exists, or a bad argument.
 	Conflict
-	// Full is a queue that takes no more messages.
+	// Full is a queue that takes no more messages, or any other limit that has been reached.
 	Full
 	// Reused is an idempotency key that another request has had.
 	Reused
@@ -36,9 +36,17 @@ type Error struct {
 func (e *Error) Error() string { return e.Text }
 
 // IsNotFound reports whether err is a refusal for something that does not exist.
-func IsNotFound(err error) bool {
-	refusal, ok := errors.AsType[*Error](err)
-	return ok && refusal.Reason == NotFound
+func IsNotFound(err error) bool { return ReasonOf(err) == NotFound }
+
+// IsForbidden reports whether err is a refusal for want of a right.
+func IsForbidden(err error) bool { return ReasonOf(err) == Forbidden }
+
+// ReasonOf returns zero for an error that is no refusal of the core's.
+func ReasonOf(err error) Reason {
+	if refusal, ok := errors.AsType[*Error](err); ok {
+		return refusal.Reason
+	}
+	return 0
 }
 
 func refuse(reason Reason, format string, args ...any) error {

@@ -1,8 +1,10 @@
 package core
 
 import (
+	"cmp"
 	"strings"
 
+	"github.com/warrenmq/warren/core/access"
 	"github.com/warrenmq/warren/core/message"
 )
 
@@ -28,6 +30,8 @@ type exchange struct {
 	hasAlternate bool
 	// delays holds back messages that have an x-delay.
 	delays bool
+	// byTopic says that topic permissions apply.
+	byTopic bool
 	// id tells it from an earlier exchange of its name.
 	id serial
 
@@ -47,7 +51,7 @@ func newExchange(v *VHost, spec ExchangeSpec) (*exchange, error) {
 	if exchangeTypes[kind] == nil {
 		return nil, refuse(Conflict, "unknown exchange type '%s'", kind)
 	}
-	e.router = exchangeTypes[kind](&a)
+	e.router, e.byTopic = exchangeTypes[kind](&a), kind == "topic"
 	e.alternate, e.hasAlternate = a.exchange("alternate-exchange")
 	return e, a.err
 }
@@ -84,15 +88,21 @@ func (c *Client) DeclareExchange(spec ExchangeSpec) error {
 		return errDefaultExchange
 	}
 	e, err := newExchange(c.vhost, spec)
-	if err != nil {
+	if err := cmp.Or(c.check(access.Configure, "exchange", spec.Name), err); err != nil {
 		return err
 	}
 	return c.alter(func(ch *change) error {
+		if e.hasAlternate && ch.exchanges[spec.Name] == nil {
+			if err := cmp.Or(c.check(access.Read, "exchange", spec.Name), c.checkForwarding(e.alternate, nil)); err != nil {
+				return err
+			}
+		}
 		ch.durable = spec.Durable
 		if existing := ch.exchanges[spec.Name]; existing != nil {
 			return existing.checkAlike(spec)
 		}
-		if err := checkNewName("exchange", spec.Name); err != nil {
+		if err := cmp.Or(checkNewName("exchange", spec.Name),
+			checkLimit(len(ch.exchanges)-len(predeclared)-1, ch.broker.limits.Queues, ch.VHost, "exchanges of its own")); err != nil {
 			return err
 		}
 		ch.exchanges[spec.Name], e.id = e, ch.broker.newSerial()
@@ -128,7 +138,9 @@ func (c *Client) DeleteExchange(name string, ifUnused bool) error {
 	}
 	return c.alter(func(ch *change) error {
 		e := ch.exchanges[name]
-		switch {
+		switch err := c.check(access.Configure, "exchange", name); {
+		case err != nil:
+			return err
 		case e == nil:
 			ch.durable = true
 		case ifUnused && len(e.bindings) > 0:

@@ -1,6 +1,9 @@
 package core
 
-import "context"
+import (
+	"cmp"
+	"context"
+)
 
 // fetchBytes is the size past which a Fetch takes no further message.
 const fetchBytes = 8 << 20
@@ -9,9 +12,9 @@ const fetchBytes = 8 << 20
 // many are left.
 func (c *Client) Fetch(q *Queue, limit int) (deliveries []Delivery, left int, err error) {
 	c.Flush()
-	f := newFetcher(q, limit)
+	f := c.newFetcher(q, limit)
 	q.mu.Lock()
-	err = q.fault
+	err = cmp.Or(f.consumer.vet(), q.fault)
 	for err == nil {
 		_, starved := q.serve(&f.consumer, limit, clock())
 		if starved == nil {
@@ -48,10 +51,10 @@ func (c *Client) Await(ctx context.Context, q *Queue, limit int) ([]Delivery, er
 	if len(deliveries) > 0 || err != nil || ctx.Err() != nil {
 		return deliveries, err
 	}
-	f := newFetcher(q, limit)
+	f := c.newFetcher(q, limit)
 	f.woken = make(chan struct{}, 1)
 	q.mu.Lock()
-	if err := q.fault; err != nil {
+	if err := cmp.Or(f.consumer.vet(), q.fault); err != nil {
 		q.mu.Unlock()
 		return nil, err
 	}
@@ -78,9 +81,9 @@ type fetcher struct {
 	woken       chan struct{}
 }
 
-func newFetcher(q *Queue, limit int) *fetcher {
+func (c *Client) newFetcher(q *Queue, limit int) *fetcher {
 	f := &fetcher{limit: limit}
-	f.consumer = Consumer{queue: q, sink: f, fetching: true}
+	f.consumer = Consumer{queue: q, client: c, subscriber: c.subscribesThrough(q), sink: f, fetching: true}
 	return f
 }
 

@@ -14,6 +14,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/warrenmq/warren/core/access"
 	"github.com/warrenmq/warren/core/journal"
 	"github.com/warrenmq/warren/core/message"
 	"go.uber.org/goleak"
@@ -195,7 +196,7 @@ func (r *rig) restartAfter(clean bool, downtime time.Duration) {
 }
 
 func (r *rig) connect(vhost string) *Client {
-	user, err := r.broker.Authenticate(Login{Anonymous: true, Loopback: true})
+	user, err := r.broker.Authenticate(access.Login{Anonymous: true, Loopback: true})
 	r.must(err)
 	c, err := r.broker.Connect(user, vhost)
 	r.must(err)

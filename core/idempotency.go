@@ -36,7 +36,7 @@ type requests struct {
 // was made before, it does nothing, and returns the first answer once that is safe.
 // An obstacle that the caller has met is returned in place of the commit, and only then.
 func (c *Client) CommitOnce(tx *Transaction, r *Request, obstacle error) (earlier []byte, err error) {
-	sum := sha256.Sum256(message.Table{}.AppendString(c.user.name, r.Key))
+	sum := sha256.Sum256(message.Table{}.AppendString(string(c.user.ID()), r.Key))
 	r.hash = dedupeKey(sum[:])
 	all := &c.vhost.requests
 	all.mu.Lock()

@@ -1,10 +1,12 @@
 package core
 
 import (
+	"crypto/rand"
 	"crypto/sha256"
 	"encoding/binary"
 	"fmt"
 
+	"github.com/warrenmq/warren/core/access"
 	"github.com/warrenmq/warren/core/message"
 	"github.com/warrenmq/warren/internal/ordered"
 )
@@ -51,10 +53,13 @@ type inbox struct {
 	// notes are guarded by the journal's lock.
 	notes map[string][]byte
 
-	// These are guarded by VHost.mu: the groups that an inbox is in, and how many
-	// inboxes a group has.
+	// members has the inboxes in a group, each with what it could last read, and shunned the
+	// consumers that may not read the front message. Queue.mu guards both.
+	members map[*Queue]*access.TopicRule
+	shunned []*Consumer
+
+	// These are guarded by VHost.mu. Memberships are the groups that an inbox is in.
 	memberships map[*Queue]Subscription
-	members     int
 	session     *Session
 }
 
@@ -72,18 +77,24 @@ func boundedName(prefix, name string) string {
 }
 
 // NewInbox makes an exclusive queue for Resubscribe. Its name starts with prefix.
-func (c *Client) NewInbox(prefix string) *Queue {
-	return c.createInbox(QueueSpec{Prefix: reservedPrefix + prefix, Exclusive: true}, nil)
+func (c *Client) NewInbox(prefix string) (*Queue, error) {
+	return c.createInbox(QueueSpec{Name: reservedPrefix + prefix + rand.Text(), Exclusive: true}, nil)
 }
 
-func (c *Client) createInbox(spec QueueSpec, s *Session) (q *Queue) {
+func (c *Client) createInbox(spec QueueSpec, s *Session) (*Queue, error) {
 	spec.role = roleInbox
-	_ = c.alter(func(ch *change) error {
-		q = ch.createQueue(c, spec, plainRules)
-		q.inbox.session = s
-		return nil
+	err := c.alter(func(ch *change) (err error) {
+		if c.inbox, err = ch.createQueue(spec, plainRules); err == nil {
+			c.inbox.inbox.session = s
+		}
+		return err
 	})
-	return q
+	return c.inbox, err
+}
+
+// subscribesThrough trusts an adapter to consume only the groups that its client has joined.
+func (c *Client) subscribesThrough(q *Queue) bool {
+	return c.inbox != nil && (q == c.inbox || q.spec.role == roleShare)
 }
 
 // closeInbox follows the deletion of a queue that has a role.

@@ -20,13 +20,19 @@ type pager struct {
 // relieve pages queues out if the broker is over its budget. Those who fill
 // memory call it, so they cannot outrun it, and it needs no goroutine.
 func (b *Broker) relieve() {
-	p := &b.pager
-	if p.used.Load() <= p.budget {
-		return
+	if b.pager.used.Load() > b.pager.budget {
+		b.pageOut(b.pager.budget)
 	}
+}
+
+// Shed pages out all that queues have in memory.
+func (b *Broker) Shed() { b.pageOut(0) }
+
+func (b *Broker) pageOut(budget int64) {
+	p := &b.pager
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.used.Load() <= p.budget {
+	if p.used.Load() <= budget {
 		return
 	}
 	candidates := b.pagingOrder()
@@ -34,7 +40,7 @@ func (b *Broker) relieve() {
 	var spilled []journal.Placement
 	for _, candidate := range candidates {
 		// Half the budget is freed, so that passes are few.
-		excess := p.used.Load() - p.budget/2
+		excess := p.used.Load() - budget/2
 		if excess <= 0 {
 			break
 		}

@@ -88,7 +88,7 @@ func (r *run) unpark(v *VHost, wrapped *message.Message) {
 	case kind == parcelDelayed:
 		queues := 0
 		if m.Stamp(r.now); e != nil && e.id == serial(owner) {
-			queues, _ = r.publish(v, wrapped.Key(), published{message: m}, false)
+			queues, _ = r.publish(v, wrapped.Key(), published{message: m}, nil)
 		}
 		if queues == 0 {
 			v.broker.CountDrop(Unroutable, 1)

@@ -3,6 +3,7 @@ package core
 import (
 	"bytes"
 
+	"github.com/warrenmq/warren/core/access"
 	"github.com/warrenmq/warren/core/address"
 	"github.com/warrenmq/warren/core/message"
 )
@@ -15,7 +16,7 @@ func (c *Client) Publish(m *message.Message, ref uint64) (queues int, err error)
 	if err != nil {
 		return 0, err
 	}
-	queues, lost, err := r.publishOrReply(c.vhost, published{message: m, ref: ref})
+	queues, lost, err := r.publishOrReply(c.vhost, published{message: m, ref: ref}, c.principal.Load())
 	if lost {
 		c.broker.CountDrop(Unroutable, 1)
 	}
@@ -24,21 +25,26 @@ func (c *Client) Publish(m *message.Message, ref uint64) (queues int, err error)
 
 // publishOrReply lets the default exchange take a key that names no queue for a reply
 // address. It reports a message that is neither queued nor retained as lost.
-func (r *run) publishOrReply(v *VHost, p published) (queues int, lost bool, err error) {
-	m := p.message
-	if queues, err = r.publish(v, m.Exchange(), p, true); queues > 0 || err != nil {
-		return queues, false, err
-	}
-	if len(m.Exchange()) == 0 && bytes.HasPrefix(m.Key(), []byte("/")) {
+func (r *run) publishOrReply(v *VHost, p published, by *access.Principal) (queues int, lost bool, err error) {
+	m, isReply := p.message, false
+	if len(m.Exchange()) == 0 && bytes.HasPrefix(m.Key(), []byte("/")) && !v.hasQueue(m.Key()) {
 		if to, ok := address.Parse(m.Key()); ok && to.Kind != address.TempQueue {
 			e := m.Envelope()
 			to.Direct(&e)
-			p.message = message.New(&e, m.Body())
-			// An address that leads nowhere is the requester's fault, not the responder's.
-			queues, _ = r.publish(v, e.Exchange, p, true)
+			p.message, isReply = message.New(&e, m.Body()), true
 		}
 	}
-	return queues, queues == 0 && !r.messages[len(r.messages)-1].retains, nil
+	queues, err = r.publish(v, p.message.Exchange(), p, by)
+	if isReply && err != nil && !IsForbidden(err) {
+		return 0, true, nil // an address that leads nowhere is the requester's fault, not the responder's
+	}
+	return queues, queues == 0 && err == nil && !r.messages[len(r.messages)-1].retains, err
+}
+
+func (v *VHost) hasQueue(name []byte) bool {
+	v.mu.RLock()
+	defer v.mu.RUnlock()
+	return v.queues[string(name)] != nil
 }
 
 // Send is Publish for a message to the default exchange. It first creates the queue
@@ -49,7 +55,7 @@ func (c *Client) Send(m *message.Message, ref uint64, spec QueueSpec) error {
 		if err != nil {
 			return err
 		}
-		if queues, err := r.publish(c.vhost, nil, published{message: m, ref: ref}, true); queues > 0 || err != nil {
+		if queues, err := r.publish(c.vhost, nil, published{message: m, ref: ref}, c.principal.Load()); queues > 0 || err != nil {
 			return err
 		}
 		if err := c.Provide(m.Key(), spec); err != nil {
@@ -60,15 +66,13 @@ func (c *Client) Send(m *message.Message, ref uint64, spec QueueSpec) error {
 
 // Provide is the first half of Send, for a message that goes into a transaction.
 func (c *Client) Provide(name []byte, spec QueueSpec) (err error) {
-	c.vhost.mu.RLock()
-	exists := c.vhost.queues[string(name)] != nil
-	c.vhost.mu.RUnlock()
 	switch {
 	case len(name) == 0:
 		err = refuse(Conflict, "the queue name is empty")
-	case !exists:
-		spec.Name = string(name)
-		_, err = c.EnsureQueue(spec)
+	case !c.vhost.hasQueue(name):
+		if spec.Name, err = string(name), c.check(access.Write, "exchange", ""); err == nil {
+			_, err = c.EnsureQueue(spec)
+		}
 	}
 	return err
 }
@@ -106,11 +110,16 @@ func (c *Client) admit(m *message.Message) (*run, error) {
 func (c *Client) checkProperties(m *message.Message) (err error) {
 	for name, value := range m.Properties().All() {
 		switch {
-		case name == message.UserID && string(value) != c.user.name:
-			return refuse(Conflict, "user_id property set to '%s' but authenticated user was '%s'", value, c.user.name)
+		case name == message.UserID && string(value) != c.user.Name():
+			err = refuse(Conflict, "user_id property set to '%s' but authenticated user was '%s'", value, c.user.Name())
 		case name == message.Expiration:
 			_, err = expirationOf(m)
+		case name == message.ReplyTo:
+			err = c.checkReplyTo(value)
+		}
+		if err != nil {
+			return err
 		}
 	}
-	return err
+	return nil
 }

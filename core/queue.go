@@ -46,9 +46,10 @@ type Queue struct {
 	lanes []lane
 	top   int
 	ready int
-	// readyBytes sums the ready bodies. After a restart it is right only where a
-	// rule needs it.
+	// readyBytes sums the ready bodies. In a queue that had some when it was
+	// recovered, it is right only where a rule needs it.
 	readyBytes int64
+	recovered  bool
 	// resident is the cost of the messages that the queue has in memory.
 	// uncharged is the part of the broker's total that the pager has yet to hear of.
 	resident, uncharged int64
@@ -173,6 +174,7 @@ func (q *Queue) pop(l *lane, e *entry, held bool) {
 		q.forget(e.message)
 	}
 	l.pop(e, held)
+	q.forgive()
 }
 
 // purge drops the ready messages. Delivered ones can still be settled.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 
+	"github.com/warrenmq/warren/core/access"
 	"github.com/warrenmq/warren/core/journal"
 )
 
@@ -15,14 +16,18 @@ type recovery struct {
 	*Broker
 	stored map[byte][]fields
 	// sentBelow is nil after a crash.
-	sentBelow map[journal.Lane]uint64
-	returns   map[journal.Lane]map[uint64]uint32
-	byID      map[serial]*Queue
-	notes     []journal.Definition
+	sentBelow  map[journal.Lane]uint64
+	returns    map[journal.Lane]map[uint64]uint32
+	byID       map[serial]*Queue
+	notes      []journal.Definition
+	principals map[[3]string]*access.Principal
 }
 
 func (b *Broker) recover() error {
-	r := recovery{Broker: b, stored: map[byte][]fields{}, returns: map[journal.Lane]map[uint64]uint32{}, byID: map[serial]*Queue{}}
+	r := recovery{
+		Broker: b, stored: map[byte][]fields{}, returns: map[journal.Lane]map[uint64]uint32{}, byID: map[serial]*Queue{},
+		principals: map[[3]string]*access.Principal{},
+	}
 	if err := b.store.Definitions(r.take); err != nil {
 		return err
 	}
@@ -81,7 +86,7 @@ func readLane(store journal.Store, lane journal.Lane, visit func(journal.Item)) 
 }
 
 func (r *recovery) signingSecret(f fields) error {
-	r.secret = f.table("secret")
+	r.users.Secret = f.table("secret")
 	return nil
 }
 
@@ -96,9 +101,17 @@ func (r *recovery) cleanStop(f fields) error {
 }
 
 func (r *recovery) user(f fields) error {
-	user := f.user()
-	r.users[user.name] = user
+	r.users.Set(f.text("name"), f.account())
 	return nil
+}
+
+// principal is the reverse of appendPrincipal. Like ones are shared.
+func (r *recovery) principal(f fields) *access.Principal {
+	key := [3]string{f.text("user"), f.text("vhost"), f.text("client-id")}
+	if r.principals[key] == nil && key[0] != "" {
+		r.principals[key] = &access.Principal{User: r.users.Resolve(access.ID(key[0])), VHost: key[1], ClientID: key[2]}
+	}
+	return r.principals[key]
 }
 
 func (r *recovery) vhost(f fields) error {
@@ -155,7 +168,7 @@ func (r *recovery) backlog(q *Queue) error {
 		if r.sentBelow != nil {
 			l.sentBelow = min(r.sentBelow[l.id], backlog.Next)
 		}
-		q.ready, q.top = q.ready+backlog.Count, i
+		q.ready, q.top, q.recovered = q.ready+backlog.Count, i, q.recovered || backlog.Count > 0
 		if q.rules.maxBytes != none {
 			bytes, err := r.store.BodyBytes(l.id)
 			if err != nil {
@@ -173,8 +186,14 @@ func (r *recovery) binding(f fields) error {
 	if to.queue == nil {
 		to.exchange = v.exchanges[f.text("destination")]
 	}
-	_, err := v.exchanges[f.text("exchange")].attach(f.bindingID(to))
-	return err
+	b, err := v.exchanges[f.text("exchange")].attach(f.bindingID(to))
+	if err != nil {
+		return err
+	}
+	if b.maker.Principal = r.principal(f); f.table("read") != nil {
+		b.maker.then = b.maker.TopicRule(f.text("read"))
+	}
+	return nil
 }
 
 // resume starts the clocks that were running before the stop.

@@ -23,7 +23,9 @@ func onTopic(topic string, n int, retain bool, padding int) *message.Message {
 }
 
 func (r *rig) openSession(id string, terms SessionTerms) (s *Session, resumed bool) {
-	return r.OpenSession(SessionName(id), false, terms, nil)
+	s, resumed, err := r.OpenSession(SessionName(id), false, terms, nil)
+	r.must(err)
+	return s, resumed
 }
 
 func (r *rig) subscribe(inbox *Queue, s Subscription) {
@@ -84,7 +86,7 @@ func TestRetainedMessagesComeFirstAndInOrder(t *testing.T) {
 				publish()
 			}
 			session, _ := r.openSession("device", SessionTerms{Linger: Forever})
-			r.subscribe(r.Inbox(session), Subscription{Filter: "a/+", QoS: 1})
+			r.subscribe(session.inbox, Subscription{Filter: "a/+", QoS: 1})
 			before := retained()
 			live = nil
 			var got []Delivery
@@ -96,10 +98,10 @@ func TestRetainedMessagesComeFirstAndInOrder(t *testing.T) {
 				case 1:
 					publish()
 				default:
-					got = append(got, r.take(r.Inbox(session), random.IntN(12))...)
+					got = append(got, r.take(session.inbox, random.IntN(12))...)
 				}
 			}
-			got = append(got, r.take(r.Inbox(session), 1<<20)...)
+			got = append(got, r.take(session.inbox, 1<<20)...)
 
 			var numbers []int
 			for _, d := range got {
@@ -132,11 +134,11 @@ func TestASubscriptionBetweenRoutingAndStoringMissesNothing(t *testing.T) {
 		r.must(err)
 	}
 	session, _ := r.openSession("device", SessionTerms{Linger: Forever})
-	r.subscribe(r.Inbox(session), Subscription{Filter: "a", QoS: 1})
+	r.subscribe(session.inbox, Subscription{Filter: "a", QoS: 1})
 	publisher.Flush()
 	r.restart(false)
 	session, _ = r.openSession("device", SessionTerms{Linger: Forever})
-	if got := r.take(r.Inbox(session), 3); len(got) != 2 || numberOf(got[0]) != 1 || numberOf(got[1]) != 3 {
+	if got := r.take(session.inbox, 3); len(got) != 2 || numberOf(got[0]) != 1 || numberOf(got[1]) != 3 {
 		t.Errorf("got %d messages, want the first and the third", len(got))
 	}
 }
@@ -190,8 +192,12 @@ func TestAWillIsPublishedOnceAtItsTimeWhateverTheCrashes(t *testing.T) {
 
 func TestASessionThatEndsLeavesNothing(t *testing.T) {
 	for name, end := range map[string]func(*rig){
-		"expiry":      func(r *rig) { r.pass(1002) },
-		"fresh start": func(r *rig) { s, _ := r.OpenSession(SessionName("d"), true, SessionTerms{}, nil); r.LeaveSession(s) },
+		"expiry": func(r *rig) { r.pass(1002) },
+		"fresh start": func(r *rig) {
+			s, _, err := r.OpenSession(SessionName("d"), true, SessionTerms{}, nil)
+			r.must(err)
+			r.LeaveSession(s)
+		},
 		"deletion": func(r *rig) {
 			_, err := r.DeleteQueue(SessionName("d"), DeleteConditions{})
 			r.must(err)
@@ -206,9 +212,9 @@ func TestASessionThatEndsLeavesNothing(t *testing.T) {
 				r.publish(onTopic("a", 1, true, replayBytes))
 				s, _ := r.openSession("d", SessionTerms{Linger: 1000, Will: onTopic("gone", 1, false, 0), WillDelay: Forever})
 				for _, sub := range []Subscription{{Filter: "a", QoS: 1}, {Filter: "#", QoS: 1}, {Group: "g", Filter: "a", QoS: 1}} {
-					r.subscribe(r.Inbox(s), sub)
+					r.subscribe(s.inbox, sub)
 				}
-				r.Note(r.Inbox(s), "id", []byte{1})
+				r.Note(s.inbox, "id", []byte{1})
 				r.publish(onTopic("a", 0, true, 0))
 				r.LeaveSession(s)
 				r.restart(false)

@@ -3,6 +3,7 @@ package core
 import (
 	"strings"
 
+	"github.com/warrenmq/warren/core/access"
 	"github.com/warrenmq/warren/core/message"
 	"github.com/warrenmq/warren/core/topic"
 	"github.com/warrenmq/warren/internal/alias"
@@ -31,7 +32,8 @@ type routing struct {
 	pending []*exchange
 	reached map[*exchange]bool
 	matcher topic.Matcher[roster[binding]]
-	topic   []byte
+	// topic and screened are scratch space.
+	topic, screened []byte
 }
 
 func (r *routing) resetRouting() {
@@ -82,14 +84,17 @@ func hideBCC(m *message.Message) *message.Message {
 	return message.New(&e, m.Body())
 }
 
-// publish routes a message from an exchange, and adds it to the run.
-func (r *run) publish(v *VHost, exchange []byte, p published, external bool) (queues int, err error) {
-	m := p.message
+var errTooDeep = refuse(Conflict, "a topic or key has more than %d levels, which is the limit", message.MaxDepth)
+
+// publish routes a message from an exchange, and adds it to the run. It is by nobody
+// if it is the broker's own.
+func (r *run) publish(v *VHost, exchange []byte, p published, by *access.Principal) (queues int, err error) {
+	m, external := p.message, by != nil
 	keys, blind := routingKeys(m, r.keys[:0])
 	// A run of like messages is routed once. It holds only what had arrived before
 	// its first message was routed, so no client can tell.
 	if len(keys) > 1 || r.routed == nil || !m.SameAddress(r.routed) {
-		if err := r.findRoute(v, exchange, m, keys, external); err != nil {
+		if err := r.findRoute(v, exchange, m, keys, by); err != nil {
 			return 0, err
 		}
 		if external && len(keys) == 1 && !r.byContent {
@@ -104,12 +109,18 @@ func (r *run) publish(v *VHost, exchange []byte, p published, external bool) (qu
 }
 
 // findRoute goes through each exchange once, so that cycles end.
-func (r *run) findRoute(v *VHost, exchange []byte, m *message.Message, keys [][]byte, external bool) error {
+func (r *run) findRoute(v *VHost, exchange []byte, m *message.Message, keys [][]byte, by *access.Principal) error {
 	r.beginRoute()
 	r.keys, r.current = keys, m
 	v.mu.RLock()
 	defer v.mu.RUnlock()
 	r.filtersSeen = min(r.filtersSeen, v.filtersAdded)
+	external := by != nil
+	if external {
+		if err := v.checkPublish(by, m, keys, &r.topic); err != nil {
+			return err
+		}
+	}
 	first, err := v.entrance(exchange, external)
 	if err != nil {
 		return err
@@ -120,6 +131,9 @@ func (r *run) findRoute(v *VHost, exchange []byte, m *message.Message, keys [][]
 		if r.byContent = r.byContent || e.delays; e.delays && delayOf(m) > 0 {
 			r.delaying = append(r.delaying, e)
 			continue
+		}
+		if external && e.byTopic && message.TooDeep(m.Key()) {
+			return errTooDeep
 		}
 		if e == v.topics {
 			if r.onTopics = true; external && strings.HasPrefix(alias.String(m.Key()), systemKeyPrefix) {
@@ -163,6 +177,7 @@ func (r *run) matchAll(bindings []*binding) {
 
 func (r *run) matchBinding(b *binding) {
 	switch q := b.to.queue; {
+	case b.maker.Principal != nil && !b.admits(r.current, &r.screened):
 	case q == nil:
 		r.matches++
 		r.follow(b.to.exchange)

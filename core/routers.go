@@ -30,8 +30,9 @@ func (defaultRouter) add(*binding) error { return errDefaultExchange }
 func (defaultRouter) remove(*binding)    {}
 
 func (d defaultRouter) route(_ *message.Message, r *run) {
-	for _, key := range r.keys {
-		if q := d.vhost.queues[string(key)]; q != nil {
+	for i, key := range r.keys {
+		// Through CC, a subscriber would see a topic that nobody has checked.
+		if q := d.vhost.queues[string(key)]; q != nil && (i == 0 || q.inbox == nil) {
 			r.match(q, false)
 		}
 	}

@@ -2,7 +2,9 @@ package core
 
 import (
 	"sync"
+	"time"
 
+	"github.com/warrenmq/warren/core/access"
 	"github.com/warrenmq/warren/core/journal"
 	"github.com/warrenmq/warren/core/message"
 )
@@ -33,6 +35,8 @@ type Session struct {
 	evict    func()
 	released chan struct{}
 	timer    alarmClock
+	// owner is who last opened it. Only a holder changes that.
+	owner *access.Principal
 
 	// The rest is the holder's.
 	SessionTerms
@@ -65,44 +69,75 @@ func (all *sessions) stopTimers() {
 // one, which fresh rules out. A connection that holds it is told to go through its own
 // evict function, and waited for, so that its clean-up can never touch its successor's
 // state. The caller must Sync before it delivers anything, and in the end LeaveSession.
-func (c *Client) OpenSession(name string, fresh bool, terms SessionTerms, evict func()) (s *Session, resumed bool) {
-	s = c.vhost.claim(name, evict)
-	if s.leftAt != 0 && (fresh || s.catchUp(c)) {
+func (c *Client) OpenSession(name string, fresh bool, terms SessionTerms, evict func()) (s *Session, resumed bool, err error) {
+	if s, err = c.claim(name, evict); err != nil {
+		return nil, false, err
+	}
+	if s.leftAt != 0 && (fresh || s.owner.User.ID() != c.user.ID() || s.catchUp(c)) {
 		s.end(c)
 	}
-	resumed = s.stored
+	c.vhost.sessions.mu.Lock()
+	s.owner = c.principal.Load()
+	c.vhost.sessions.mu.Unlock()
+	resumed, c.inbox = s.stored, s.inbox
 	s.SessionTerms, s.leftAt, s.stored = terms, 0, resumed || terms.Linger > 0
 	// A session that has lost its inbox is over, so a crash between the two leaves nothing.
 	if s.record(c); s.stored && !resumed {
-		c.Inbox(s)
+		if _, err := c.Inbox(s); err != nil {
+			s.Will = nil
+			c.LeaveSession(s)
+			return nil, false, err
+		}
 	}
-	return s, resumed
+	return s, resumed, nil
 }
 
-func (v *VHost) claim(name string, evict func()) *Session {
-	all := &v.sessions
+// partingTime is how long a client waits for another user's connection to end by itself.
+const partingTime = 250 * time.Millisecond
+
+var errForeignSession = refuse(Forbidden, "the client id belongs to another user")
+
+func (c *Client) claim(name string, evict func()) (*Session, error) {
+	all := &c.vhost.sessions
 	for {
 		all.mu.Lock()
 		s := all.named[name]
 		if s == nil {
-			s = &Session{vhost: v, name: name}
+			s = &Session{vhost: c.vhost, name: name, owner: c.principal.Load()}
 			all.named[name] = s
 		}
-		if !s.held {
+		owner, held := s.owner, s.held
+		ours := owner.User.ID() == c.user.ID() || !owner.User.FromToken() && !s.rights().Admitted()
+		if !held && ours {
 			s.held, s.evict = true, evict
-			all.mu.Unlock()
-			return s
-		}
-		if s.released == nil {
+		} else if held && s.released == nil {
 			s.released = make(chan struct{})
 		}
 		released, evictHolder := s.released, s.evict
 		all.mu.Unlock()
-		if evictHolder != nil {
+		switch {
+		case !held && ours:
+			return s, nil
+		case !held:
+			return nil, errForeignSession
+		case !ours:
+			select {
+			case <-released:
+			case <-time.After(partingTime):
+				return nil, errForeignSession
+			}
+		case evictHolder != nil:
 			evictHolder()
+			fallthrough
+		default:
+			<-released
 		}
-		<-released
 	}
+}
+
+// rights are those of the user who now has the owner's name.
+func (s *Session) rights() *access.Principal {
+	return &access.Principal{User: s.vhost.broker.users.Resolve(s.owner.User.ID()), VHost: s.vhost.name, ClientID: s.owner.ClientID}
 }
 
 // SessionName returns the name of a client id's session, which is also that of its
@@ -113,11 +148,11 @@ func SessionName(id string) string { return boundedName(sessionPrefix, id) }
 func (s *Session) Stored() bool { return s.stored }
 
 // Inbox returns the session's queue. One that is not stored gets it only when it asks.
-func (c *Client) Inbox(s *Session) *Queue {
+func (c *Client) Inbox(s *Session) (_ *Queue, err error) {
 	if s.inbox == nil {
-		s.inbox = c.createInbox(QueueSpec{Name: s.name, Durable: s.stored, Exclusive: !s.stored}, s)
+		s.inbox, err = c.createInbox(QueueSpec{Name: s.name, Durable: s.stored, Exclusive: !s.stored}, s)
 	}
-	return s.inbox
+	return s.inbox, err
 }
 
 // LeaveSession lets go of a session, whose terms the holder may have changed. Its
@@ -183,10 +218,20 @@ func (s *Session) catchUp(c *Client) (over bool) {
 	return s.inbox == nil || s.expiry() <= now || s.inbox.isDeleted()
 }
 
-// publishWill forgets the will in the commit that publishes it.
+// publishWill forgets the will in the commit that publishes it. A token was checked when
+// the will was left, and its expiry may be the very reason for publishing it.
 func (s *Session) publishWill(c *Client) {
-	if _, err := c.Publish(s.Will, 0); err != nil {
-		c.broker.log.Error("cannot publish a will", "vhost", s.vhost.name, "session", s.name, "error", err)
+	var by *access.Principal
+	if !s.owner.User.FromToken() {
+		by = s.rights()
+	}
+	c.Flush()
+	r := c.gather()
+	s.Will.Stamp(r.now)
+	if _, lost, err := r.publishOrReply(s.vhost, published{message: s.Will}, by); err != nil {
+		c.broker.log.Warn("a will is not published", "vhost", s.vhost.name, "session", s.name, "cause", err)
+	} else if lost {
+		c.broker.CountDrop(Unroutable, 1)
 	}
 	s.Will = nil
 	s.record(c)

@@ -3,7 +3,9 @@ package core
 import (
 	"encoding/binary"
 
+	"github.com/warrenmq/warren/core/access"
 	"github.com/warrenmq/warren/core/message"
+	"github.com/warrenmq/warren/internal/alias"
 )
 
 // Subscription is an inbox's interest in a topic filter.
@@ -51,17 +53,33 @@ func (c *Client) Resubscribe(inbox *Queue, old, replacement *Subscription, retai
 			return ch.noQueue(inbox.spec.Name)
 		}
 		ch.durable = inbox.stored
+		if replacement != nil {
+			if err := ch.checkSubscription(inbox, old, replacement); err != nil {
+				return err
+			}
+		}
 		switch {
 		case replacement != nil && replacement.Group != "":
-			share = ch.join(c, inbox, replacement)
+			share, err = ch.join(inbox, replacement)
 		case old != nil && old.Group != "":
 			ch.leave(inbox, ch.queues[old.shareName()])
 		default:
 			ch.refilter(inbox, old, replacement, retained)
 		}
-		return nil
+		return err
 	})
 	return share, err
+}
+
+// checkSubscription leaves nothing that could fail once the old one has gone.
+func (ch *change) checkSubscription(inbox *Queue, old, s *Subscription) error {
+	if message.TooDeep(alias.Bytes(s.Filter)) {
+		return errTooDeep
+	}
+	if err := ch.client.checkInterest(message.TopicExchange, s.Filter, true); err != nil || old != nil {
+		return err
+	}
+	return checkLimit(len(inbox.bindings)+len(inbox.inbox.memberships), ch.broker.limits.Subscriptions, "the session", "subscriptions")
 }
 
 func (ch *change) refilter(q *Queue, old, replacement *Subscription, retained bool) {
@@ -74,33 +92,41 @@ func (ch *change) refilter(q *Queue, old, replacement *Subscription, retained bo
 		}
 	}
 	if replacement != nil {
-		_ = ch.bind(ch.topics, replacement.binding(q)) // a topic exchange takes any binding
+		_ = ch.bind(ch.topics, replacement.binding(q), maker{}) // checkSubscription has passed it
 		if retained {
 			ch.addReplay(q, *replacement)
 		}
 	}
 }
 
-func (ch *change) join(c *Client, q *Queue, s *Subscription) *Queue {
-	share := ch.queues[s.shareName()]
-	if share == nil {
-		share = ch.createQueue(c, QueueSpec{Name: s.shareName(), Durable: true, role: roleShare}, plainRules)
+func (ch *change) join(q *Queue, s *Subscription) (share *Queue, err error) {
+	if share = ch.queues[s.shareName()]; share == nil {
+		if share, err = ch.createQueue(QueueSpec{Name: s.shareName(), Durable: true, role: roleShare}, plainRules); err != nil {
+			return nil, err
+		}
 	}
-	_ = ch.bind(ch.topics, (&Subscription{Filter: s.Filter, QoS: 2}).binding(share)) // likewise
-	if q.inbox.enrol(share, *s); q.stored {
+	_ = ch.bind(ch.topics, (&Subscription{Filter: s.Filter, QoS: 2}).binding(share), maker{}) // likewise
+	if q.enrol(share, *s); q.stored {
 		ch.define(s.membership(q, share))
 	}
-	return share
+	return share, nil
 }
 
-func (in *inbox) enrol(share *Queue, s Subscription) {
-	if in.memberships == nil {
-		in.memberships = map[*Queue]Subscription{}
+// enrol takes a member for one who may read everything, until its consumer is vetted.
+func (q *Queue) enrol(share *Queue, s Subscription) {
+	if q.inbox.memberships == nil {
+		q.inbox.memberships = map[*Queue]Subscription{}
 	}
-	if _, known := in.memberships[share]; !known {
-		share.inbox.members++
+	_, known := q.inbox.memberships[share]
+	if q.inbox.memberships[share] = s; known {
+		return
 	}
-	in.memberships[share] = s
+	share.mu.Lock()
+	defer share.mu.Unlock()
+	if share.inbox.members == nil {
+		share.inbox.members = map[*Queue]*access.TopicRule{}
+	}
+	share.inbox.members[q] = nil
 }
 
 // leave deletes a group's queue with its last member.
@@ -112,8 +138,15 @@ func (ch *change) leave(q, share *Queue) {
 	if delete(q.inbox.memberships, share); q.stored {
 		ch.undefine(s.membership(q, share))
 	}
-	if share.inbox.members--; share.inbox.members == 0 && ch.queues[share.spec.Name] == share {
+	share.mu.Lock()
+	delete(share.inbox.members, q)
+	last, awaited := len(share.inbox.members) == 0, share.inbox.shunned != nil
+	share.forgive()
+	share.mu.Unlock()
+	if last && ch.queues[share.spec.Name] == share {
 		_, _ = ch.deleteQueue(share, DeleteConditions{}) // without conditions it cannot be refused
+	} else if awaited {
+		ch.broker.inBackground(share.lockAndServe)
 	}
 }
 

@@ -15,7 +15,7 @@ var ErrSystemTopic = refuse(Forbidden, "only the broker publishes under %s", Sys
 func (c *Client) Announce(m *message.Message) {
 	r := c.gather()
 	m.Stamp(r.now)
-	_, _ = r.publish(c.vhost, m.Exchange(), published{message: m}, false) // the topic exchange cannot be deleted
+	_, _ = r.publish(c.vhost, m.Exchange(), published{message: m}, nil) // the topic exchange cannot be deleted
 }
 
 // Census describes the topics of a vhost.

@@ -32,7 +32,7 @@ func (c *Client) PublishIn(tx *Transaction, m *message.Message) (queues int, err
 	}
 	// Bindings may have changed since its last message.
 	tx.run.routed = nil
-	queues, lost, err := tx.run.publishOrReply(c.vhost, published{message: m, forced: true})
+	queues, lost, err := tx.run.publishOrReply(c.vhost, published{message: m, forced: true}, c.principal.Load())
 	if lost {
 		tx.unroutable++
 	}

@@ -2,6 +2,8 @@ package core
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -68,6 +70,14 @@ func newVHost(b *Broker, name string, id serial) *VHost {
 // internalClient does the broker's own work, such as dead-lettering.
 func (v *VHost) internalClient() *Client { return &Client{broker: v.broker, vhost: v} }
 
+func (v *VHost) String() string { return "vhost '" + v.name + "'" }
+
+func (v *VHost) allQueues() []*Queue {
+	v.mu.RLock()
+	defer v.mu.RUnlock()
+	return slices.AppendSeq(make([]*Queue, 0, len(v.queues)), maps.Values(v.queues))
+}
+
 func (v *VHost) describe(kind, name string) string {
 	return fmt.Sprintf("%s '%s' in vhost '%s'", kind, name, v.name)
 }
@@ -75,6 +85,7 @@ func (v *VHost) describe(kind, name string) string {
 // change is one step of change to a vhost's topology: under its lock, and in one commit.
 type change struct {
 	*VHost
+	client *Client
 	writer *journal.Writer
 	// durable says that the answer speaks of stored state, even if nothing was
 	// written.
@@ -102,7 +113,7 @@ func (ch *change) noteDurable() { ch.durable, ch.changedAt = true, ch.write().Ti
 // alter runs a change on the client's behalf, after all that it did before.
 func (c *Client) alter(step func(*change) error) error {
 	c.Flush()
-	ch := change{VHost: c.vhost}
+	ch := change{VHost: c.vhost, client: c}
 	ch.mu.Lock()
 	defer ch.mu.Unlock()
 	err := step(&ch)

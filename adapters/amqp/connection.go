@@ -113,8 +113,7 @@ func (c *connection) handleWithoutChannel(frame amqp.Frame) error {
 	case frame.Channel == 0 && c.method == c.expected:
 		return c.negotiate(method)
 	case frame.Channel == 0 && c.method == amqp.IDConnectionUpdateSecret && c.client != nil:
-		c.send(0, &amqp.ConnectionUpdateSecretOk{}) // a password does not expire
-		return nil
+		return c.updateSecret(method.(*amqp.ConnectionUpdateSecret))
 	case frame.Channel == 0 || c.client == nil:
 		return amqp.Errorf(amqp.CommandInvalid, "unexpected '%v' on channel %d", c.method, frame.Channel)
 	case c.method == amqp.IDChannelOpen:

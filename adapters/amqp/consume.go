@@ -196,20 +196,23 @@ func (ch *channel) get(m *amqp.BasicGet) error {
 	if len(deliveries) == 0 {
 		return ch.reply(&amqp.BasicGetEmpty{})
 	}
-	d := deliveries[0]
+	ch.sendFetched(deliveries[0], left, m.NoAck)
+	ch.conn.AwaitReplies()
+	return nil
+}
+
+func (ch *channel) sendFetched(d core.Delivery, left int, noAck bool) {
 	out := ch.conn.Lock()
+	defer ch.conn.Unlock()
 	ch.lastTag++
 	out.Bytes = amqp.AppendMethod(out.Bytes, ch.number, &amqp.BasicGetOk{
 		DeliveryTag: ch.lastTag, Redelivered: d.Redelivered, MessageCount: uint32(left),
 		Exchange: alias.String(d.Message.Exchange()), RoutingKey: alias.String(d.Message.Key()),
 	})
 	ch.appendContent(out, d.Message)
-	if m.NoAck {
+	if noAck {
 		out.AckWhenWritten(d.Hold)
 	} else {
 		ch.unacked.Push(ch.lastTag, d.Hold)
 	}
-	ch.conn.Unlock()
-	ch.conn.AwaitReplies()
-	return nil
 }

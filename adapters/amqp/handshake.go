@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/warrenmq/warren/core"
+	"github.com/warrenmq/warren/core/access"
 	"github.com/warrenmq/warren/protocols/amqp"
 )
 
@@ -35,7 +35,7 @@ type handshake struct {
 	// expected is the client's next method. It is zero before the protocol
 	// header and after connection.open.
 	expected                    amqp.MethodID
-	user                        *core.User
+	user                        *access.User
 	cancelNotify, blockedNotify bool
 	// qosFollows makes a per-consumer basic.qos reach running consumers too. Celery
 	// raises its prefetch so for each task that it holds back, and only for a
@@ -59,9 +59,13 @@ func (c *connection) greet(data []byte) (used int, err error) {
 	for _, name := range capabilities {
 		offered = offered.AppendBool(name, true)
 	}
+	mechanisms := "AMQPLAIN ANONYMOUS PLAIN"
+	if c.conn.Login().Certificate != "" {
+		mechanisms += " EXTERNAL"
+	}
 	c.expected = amqp.IDConnectionStartOk
 	c.send(0, &amqp.ConnectionStart{
-		VersionMinor: 9, Mechanisms: "AMQPLAIN ANONYMOUS PLAIN", Locales: "en_US",
+		VersionMinor: 9, Mechanisms: mechanisms, Locales: "en_US",
 		ServerProperties: amqp.Table{}.AppendTable("capabilities", offered).AppendString("platform", runtime.Version()).
 			AppendString("product", "Warren").AppendString("version", c.env.Version),
 	})
@@ -81,7 +85,7 @@ func (c *connection) negotiate(method amqp.Method) error {
 }
 
 func (c *connection) logIn(m *amqp.ConnectionStartOk) error {
-	login := core.Login{Loopback: c.conn.Loopback()}
+	login := c.conn.Login()
 	switch m.Mechanism {
 	case "PLAIN":
 		_, credentials, _ := strings.Cut(m.Response, "\x00")
@@ -92,6 +96,7 @@ func (c *connection) logIn(m *amqp.ConnectionStartOk) error {
 		login.User, login.Password = string(user.Value), string(password.Value)
 	case "ANONYMOUS":
 		login.Anonymous = true
+	case "EXTERNAL": // without a certificate, it names nobody
 	default:
 		return amqp.Errorf(amqp.CommandInvalid, "unknown authentication mechanism '%s'", m.Mechanism)
 	}
@@ -134,7 +139,7 @@ func (c *connection) tune(m *amqp.ConnectionTuneOk) error {
 }
 
 func (c *connection) open(m *amqp.ConnectionOpen) (err error) {
-	if c.client, err = c.env.Broker.Connect(c.user, m.VirtualHost); err != nil {
+	if c.client, err = c.conn.Open(c.user, m.VirtualHost); err != nil {
 		return amqp.Errorf(amqp.NotAllowed, "%v", err)
 	}
 	c.expected = 0
@@ -144,5 +149,22 @@ func (c *connection) open(m *amqp.ConnectionOpen) (err error) {
 		c.conn.SendHeartbeats(c.heartbeat/2, amqp.AppendHeartbeat(nil))
 	}
 	c.send(0, &amqp.ConnectionOpenOk{})
+	return nil
+}
+
+// updateSecret has nothing to check for a password, which does not expire.
+func (c *connection) updateSecret(m *amqp.ConnectionUpdateSecret) error {
+	if c.user.FromToken() {
+		login := c.conn.Login()
+		login.Token = m.NewSecret
+		next, err := c.env.Broker.Authenticate(login)
+		if err == nil {
+			err = c.client.Renew(next)
+		}
+		if err != nil {
+			return amqp.Errorf(amqp.NotAllowed, "the new secret was refused: %v", err)
+		}
+	}
+	c.send(0, &amqp.ConnectionUpdateSecretOk{})
 	return nil
 }

@@ -66,9 +66,10 @@ func (ch *channel) contentBody(piece []byte) error {
 	if excess := len(piece) - ch.builder.Missing(); excess > 0 {
 		return amqp.Errorf(amqp.FrameError, "content body is %d bytes longer than its header says", excess)
 	}
+	before := ch.builder.Held()
 	m := ch.builder.Append(piece)
 	if m == nil {
-		return nil
+		return ch.checkUnfinished(before)
 	}
 	ch.awaiting = 0
 	if ch.tx != nil {
@@ -84,6 +85,24 @@ func (ch *channel) contentBody(piece []byte) error {
 	ch.countPublish()
 	return nil
 }
+
+// checkUnfinished bounds the bodies that a connection has begun on its channels. One
+// grows only a few times, and those of a single frame's size add up to no more.
+func (ch *channel) checkUnfinished(before int) error {
+	own, others := ch.builder.Held(), 0
+	if own == before || own <= frameMax {
+		return nil
+	}
+	for _, other := range ch.channels {
+		others += other.builder.Held()
+	}
+	if others -= own; others > 0 && others+own > maxUnfinished {
+		return amqp.Errorf(amqp.PreconditionFailed, "the connection's unfinished messages are larger than the limit of %d MiB", maxUnfinished>>20)
+	}
+	return nil
+}
+
+const maxUnfinished = 256 << 20
 
 // checkCopyHeaders refuses a CC or BCC that would silently route nowhere.
 func checkCopyHeaders(headers amqp.Table) error {

@@ -1,7 +1,6 @@
 package amqp
 
 import (
-	"errors"
 	"strings"
 
 	"github.com/warrenmq/warren/core"
@@ -10,13 +9,10 @@ import (
 
 // replyTo is the pseudo-queue of direct reply-to. To consume it makes a real
 // queue for the channel, whose name then replaces it in the channel's requests.
-const (
-	replyTo          = "amq.rabbitmq.reply-to"
-	replyQueuePrefix = replyTo + "."
-)
+const replyTo = "amq.rabbitmq.reply-to"
 
 func isReplyQueue(name string) bool {
-	return name == replyTo || strings.HasPrefix(name, replyQueuePrefix)
+	return name == replyTo || strings.HasPrefix(name, core.DirectReplyPrefix)
 }
 
 func (ch *channel) declareReplies(c *consumer) (*core.Queue, error) {
@@ -27,7 +23,7 @@ func (ch *channel) declareReplies(c *consumer) (*core.Queue, error) {
 		return nil, amqp.Errorf(amqp.PreconditionFailed, "reply consumer already set")
 	}
 	ch.replies = c
-	return ch.client.DeclareQueue(core.QueueSpec{Prefix: replyQueuePrefix, Exclusive: true, AutoDelete: true})
+	return ch.client.DeclareQueue(core.QueueSpec{Prefix: core.DirectReplyPrefix, Exclusive: true, AutoDelete: true, Private: true})
 }
 
 func (ch *channel) directReplies(p *amqp.Properties) error {
@@ -47,9 +43,5 @@ func (ch *channel) checkReplyQueue(name string) error {
 	if name == replyTo {
 		return nil
 	}
-	_, err := ch.client.Queue(name)
-	if refusal, ok := errors.AsType[*core.Error](err); ok && refusal.Reason == core.Locked {
-		return nil
-	}
-	return err
+	return ch.client.CheckReplyQueue(name)
 }

@@ -33,7 +33,7 @@ func (s *Server) call(to func(*request) target) func(*request) error {
 		if err != nil {
 			return err
 		}
-		replies, err := r.client.DeclareQueue(core.QueueSpec{Exclusive: true})
+		replies, err := r.client.DeclareQueue(core.QueueSpec{Prefix: core.ReplyPrefix, Exclusive: true, Private: true})
 		if err != nil {
 			return err
 		}
@@ -60,9 +60,7 @@ func asRequest(m *message.Message, replyTo string, timeout time.Duration) *messa
 }
 
 func (r *request) answerWithReply(replies *core.Queue, timeout time.Duration) error {
-	ctx, cancel := r.awaiting(timeout)
-	defer cancel()
-	deliveries, err := r.client.Await(ctx, replies, 1)
+	deliveries, err := r.await(replies, 1, timeout)
 	switch {
 	case err != nil:
 		return err

@@ -10,6 +10,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/warrenmq/warren/core"
+	"github.com/warrenmq/warren/core/message"
 )
 
 const (
@@ -39,13 +40,15 @@ func (s *Server) events(r *request) error {
 	defer cancel()
 	// The deadline ends a write that is stuck.
 	evict := func() { cancel(); r.allowWrite(0) }
-	by, lastID := holder{r.client.User(), r.client.VHost(), filter}, r.Request().Header.Get("Last-Event-ID")
-	st := s.streams.resume(lastID, by, evict)
-	greeting := "retry: 1000\n"
+	lastID, greeting := r.Request().Header.Get("Last-Event-ID"), "retry: 1000\n"
+	if err := r.client.CheckBinding(core.BindingSpec{Exchange: message.TopicExchange, Key: filter, Filter: true}); err != nil {
+		return err
+	}
+	st := s.streams.resume(lastID, r.holder(filter), r.client.User(), evict)
 	if st == nil {
-		client, err := s.env.Broker.Connect(by.user, by.vhost)
+		client, err := s.env.Broker.Connect(r.client.User(), r.client.VHost())
 		if err == nil {
-			st, err = s.streams.open(client, by, evict)
+			st, err = s.streams.open(client, r.holder(filter), evict)
 		}
 		if err != nil {
 			return err
@@ -55,6 +58,9 @@ func (s *Server) events(r *request) error {
 		}
 	}
 	defer s.streams.release(st)
+	if err := st.client.Register(func(error) { cancel() }); err != nil {
+		return err
+	}
 	header := r.Response().Header()
 	header.Set(echo.HeaderContentType, "text/event-stream")
 	header.Set(echo.HeaderCacheControl, "no-store")

@@ -10,11 +10,12 @@ import (
 	"time"
 
 	"github.com/warrenmq/warren/core"
+	"github.com/warrenmq/warren/core/access"
 )
 
 // holder says who may use a receipt or an event id, and where.
 type holder struct {
-	user  *core.User
+	user  access.ID
 	vhost string
 	// subject is a queue, or the filter of a stream.
 	subject string

@@ -39,6 +39,9 @@ func declareQueue(r *request) error {
 	if _, err := r.client.Queue(r.queueName()); core.IsNotFound(err) {
 		status = http.StatusCreated
 	}
+	if err := r.client.CheckConfigure(r.queueName()); err != nil {
+		return err
+	}
 	q, err := r.client.EnsureQueue(core.QueueSpec{Name: r.queueName(), Durable: true, Arguments: arguments})
 	if err := cmp.Or(err, r.client.Sync()); err != nil {
 		return err

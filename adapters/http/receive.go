@@ -32,15 +32,13 @@ func (s *Server) receive(r *request) error {
 	if err != nil {
 		return err
 	}
-	ctx, cancel := r.awaiting(wait)
-	defer cancel()
-	deliveries, err := r.client.Await(ctx, q, limit)
+	deliveries, err := r.await(q, limit, wait)
 	if err != nil {
 		return err
 	}
 	var l *lease
 	if len(deliveries) > 0 {
-		if l = s.leases.grant(r.holder(), deliveries, term); r.Request().Context().Err() != nil {
+		if l = s.leases.grant(r.holder(r.queueName()), deliveries, term); r.Request().Context().Err() != nil {
 			s.leases.revoke(l) // the client has gone, or the broker is stopping
 			deliveries = nil
 		}
@@ -54,4 +52,6 @@ func (s *Server) receive(r *request) error {
 	return err
 }
 
-func (r *request) holder() holder { return holder{r.client.User(), r.client.VHost(), r.queueName()} }
+func (r *request) holder(subject string) holder {
+	return holder{r.client.User().ID(), r.client.VHost(), subject}
+}

@@ -2,7 +2,6 @@ package http
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -16,12 +15,10 @@ import (
 	"time"
 
 	"github.com/labstack/echo/v4"
-	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/warrenmq/warren/adapters/transport"
 	"github.com/warrenmq/warren/core"
+	"github.com/warrenmq/warren/internal/textfile"
 )
 
 // request is a call by a user who has logged in.
@@ -42,9 +39,12 @@ func (s *Server) operation(handle func(*request) error, parameters ...string) ec
 		}
 		query, queryErr := parseQuery(c.Request().URL.RawQuery, parameters)
 		r := &request{Context: c, query: query}
-		user, err := s.logIn(r)
-		if err := cmp.Or(err, queryErr); err != nil {
-			return err
+		// The query has a token only where the call takes one.
+		user, err := s.env.Authenticate(c.Response(), c.Request(), query.Get(tokenParameter))
+		if err != nil {
+			return refusal(http.StatusUnauthorized, "%v", err)
+		} else if queryErr != nil {
+			return queryErr
 		}
 		vhost := core.DefaultVHost
 		if r.query.Has("vhost") {
@@ -56,19 +56,6 @@ func (s *Server) operation(handle func(*request) error, parameters ...string) ec
 		defer r.client.Close()
 		return handle(r)
 	}
-}
-
-// logIn takes a token only where the call has a parameter for it.
-func (s *Server) logIn(r *request) (user *core.User, err error) {
-	login := core.Login{Loopback: s.env.IsLocal(r.Request()), Token: r.query.Get(tokenParameter)}
-	var given bool
-	if login.User, login.Password, given = r.Request().BasicAuth(); !given && login.Token == "" {
-		err = errors.New("give a user and password by Basic authentication")
-	} else if user, err = s.env.Broker.Authenticate(login); err == nil {
-		return user, nil
-	}
-	r.Response().Header().Set(echo.HeaderWWWAuthenticate, `Basic realm="Warren", charset="UTF-8"`)
-	return nil, refusal(http.StatusUnauthorized, "%v", err)
 }
 
 // parseQuery refuses what it does not know, so that a typo cannot pass for a default.
@@ -86,14 +73,7 @@ func parseQuery(raw string, known []string) (url.Values, error) {
 }
 
 // param returns a part of the path.
-func (r *request) param(name string) string {
-	value := r.Param(name)
-	// Echo routes by the escaped path, if that says more than the plain one.
-	if r.Request().URL.RawPath != "" {
-		value, _ = url.PathUnescape(value) // net/http has checked the escapes
-	}
-	return value
-}
+func (r *request) param(name string) string { return transport.PathValue(r.Request(), r.Param(name)) }
 
 func (r *request) queueName() string { return r.param("queue") }
 
@@ -113,10 +93,9 @@ func (r *request) readBody(limit int) ([]byte, error) {
 	return body, nil
 }
 
-// decodeJSON is strict, so that a typo cannot pass for a default. It takes the byte order
-// marks, and so the UTF-16, with which editors and shells on Windows save a file.
+// decodeJSON is strict, so that a typo cannot pass for a default.
 func decodeJSON(text []byte, into any, want string) error {
-	text, _, err := transform.Bytes(unicode.BOMOverride(encoding.UTF8Validator), text)
+	text, err := textfile.Decode(text)
 	if err == nil {
 		decoder := json.NewDecoder(bytes.NewReader(text))
 		decoder.DisallowUnknownFields()
@@ -131,11 +110,26 @@ func decodeJSON(text []byte, into any, want string) error {
 	return nil
 }
 
-// awaiting returns a context that ends after that time, or when the client leaves. Until
-// the body has been read, net/http does not notice that.
-func (r *request) awaiting(wait time.Duration) (context.Context, context.CancelFunc) {
+// await is Client.Await for that long. It also ends when the client leaves, which net/http
+// notices only once the body has been read, or loses its right to be there.
+func (r *request) await(q *core.Queue, limit int, wait time.Duration) ([]core.Delivery, error) {
+	if wait == 0 {
+		deliveries, _, err := r.client.Fetch(q, limit)
+		return deliveries, err
+	}
 	r.allowWrite(wait + transport.MaxTransfer)
-	return context.WithTimeout(r.Request().Context(), wait)
+	admitted, evict := context.WithCancelCause(r.Request().Context())
+	defer evict(nil)
+	if err := r.client.Register(evict); err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(admitted, wait)
+	defer cancel()
+	deliveries, err := r.client.Await(ctx, q, limit)
+	if cause := context.Cause(admitted); len(deliveries) == 0 && core.IsForbidden(cause) {
+		err = cause
+	}
+	return deliveries, err
 }
 
 func (r *request) allowWrite(limit time.Duration) {

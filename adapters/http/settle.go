@@ -37,7 +37,7 @@ func (s *Server) nack(r *request) error {
 
 func (s *Server) settle(r *request, verb string, end func(core.Hold)) error {
 	return r.withReceipts(verb, func(receipts []string) []string {
-		holds, stale := s.leases.redeem(r.holder(), receipts)
+		holds, stale := s.leases.redeem(r.holder(r.queueName()), receipts)
 		for _, hold := range holds {
 			end(hold)
 		}
@@ -50,7 +50,7 @@ func (s *Server) extend(r *request) error {
 	if err != nil {
 		return err
 	}
-	return r.withReceipts("extended", func(receipts []string) []string { return s.leases.extend(r.holder(), receipts, term) })
+	return r.withReceipts("extended", func(receipts []string) []string { return s.leases.extend(r.holder(r.queueName()), receipts, term) })
 }
 
 // withReceipts acts on every receipt that is good, even if others are stale.

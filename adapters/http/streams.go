@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/warrenmq/warren/core"
+	"github.com/warrenmq/warren/core/access"
 	"github.com/warrenmq/warren/internal/ordered"
 )
 
@@ -59,8 +60,12 @@ func (st *stream) appendID(dst []byte, number uint64) []byte {
 
 // open begins a stream, which takes the client over.
 func (all *streams) open(client *core.Client, by holder, evict func()) (*stream, error) {
-	st := &stream{name: rand.Text(), holder: by, evict: evict, released: make(chan struct{}), client: client, inbox: client.NewInbox("events-")}
-	if _, err := client.Resubscribe(st.inbox, nil, &core.Subscription{Filter: by.subject, QoS: 1}, true); err != nil {
+	inbox, err := client.NewInbox("events-")
+	if err == nil {
+		_, err = client.Resubscribe(inbox, nil, &core.Subscription{Filter: by.subject, QoS: 1}, true)
+	}
+	st := &stream{name: rand.Text(), holder: by, evict: evict, released: make(chan struct{}), client: client, inbox: inbox}
+	if err != nil {
 		client.Close()
 		return nil, err
 	}
@@ -72,14 +77,14 @@ func (all *streams) open(client *core.Client, by holder, evict func()) (*stream,
 }
 
 // resume returns nil if the events after that one cannot be had any more.
-func (all *streams) resume(lastID string, by holder, evict func()) *stream {
+func (all *streams) resume(lastID string, by holder, user *access.User, evict func()) *stream {
 	name, digits, _ := strings.Cut(lastID, ".")
 	number, err := strconv.ParseUint(digits, 10, 64)
 	if err != nil {
 		return nil
 	}
 	st := all.claim(name, by, evict)
-	if st != nil && !st.rewind(number) {
+	if st != nil && (st.client.Renew(user) != nil || !st.rewind(number)) {
 		all.release(st)
 		return nil
 	}
@@ -107,6 +112,7 @@ func (all *streams) claim(name string, by holder, evict func()) *stream {
 
 func (all *streams) release(st *stream) {
 	st.client.Flush()
+	st.client.Unregister()
 	all.mu.Lock()
 	defer all.mu.Unlock()
 	close(st.released)

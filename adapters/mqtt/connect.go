@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/warrenmq/warren/core"
-	"github.com/warrenmq/warren/internal/alias"
 	"github.com/warrenmq/warren/protocols/mqtt"
 )
 
@@ -58,14 +57,16 @@ func (c *connection) admit(packet *mqtt.Connect) (connack mqtt.Connack, err erro
 	if connack, err = c.negotiate(packet); err != nil {
 		return connack, err
 	}
-	terms, err := c.termsOf(packet)
-	if err != nil {
+	if err := c.logIn(packet); err != nil {
 		return connack, err
 	}
-	if c.client, err = c.logIn(packet); err != nil {
-		return connack, mqtt.Errorf(mqtt.BadUserNameOrPassword, "%v", err)
+	terms, err := c.termsOf(packet)
+	if err == nil {
+		c.session, connack.SessionPresent, err = c.client.OpenSession(c.origin, packet.CleanStart, terms, func() { c.conn.Interrupt(errTakenOver) })
 	}
-	c.session, connack.SessionPresent = c.client.OpenSession(c.origin, packet.CleanStart, terms, func() { c.conn.Interrupt(errTakenOver) })
+	if err != nil {
+		return connack, c.asRefusal(err)
+	}
 	if err := c.client.Sync(); err != nil {
 		return connack, mqtt.Errorf(mqtt.ServerUnavailable, "%v", err)
 	}
@@ -87,8 +88,8 @@ func (c *connection) negotiate(packet *mqtt.Connect) (mqtt.Connack, error) {
 	}
 	c.clientID, c.keepAlive, c.bridge = strings.Clone(cmp.Or(packet.ClientID, connack.AssignedClientID)), packet.KeepAlive, packet.Bridge
 	c.origin = core.SessionName(c.clientID)
-	if c.version == mqtt.V5 && c.maxKeepAlive > 0 && (c.keepAlive == 0 || c.keepAlive > c.maxKeepAlive) {
-		c.keepAlive, connack.ServerKeepAlive = c.maxKeepAlive, c.maxKeepAlive
+	if c.version == mqtt.V5 && c.MaxKeepAlive > 0 && (c.keepAlive == 0 || c.keepAlive > c.MaxKeepAlive) {
+		c.keepAlive, connack.ServerKeepAlive = c.MaxKeepAlive, c.MaxKeepAlive
 	}
 	c.window = int(min(cmp.Or(packet.ReceiveMaximum, maxInFlight), maxInFlight))
 	c.aliasesAllowed = min(packet.TopicAliasMaximum, maxAliases)
@@ -110,30 +111,55 @@ func (c *connection) termsOf(packet *mqtt.Connect) (terms core.SessionTerms, err
 	if will == nil {
 		return terms, nil
 	}
-	if strings.HasPrefix(alias.String(will.Topic), core.SystemPrefix) {
-		return terms, mqtt.Errorf(mqtt.NotAuthorized, "%v", core.ErrSystemTopic)
-	}
 	for property := range will.Properties.All() {
 		if property.ID == mqtt.WillDelay {
 			terms.WillDelay = int64(property.Number) * 1000
 		}
 	}
 	p := mqtt.Publish{Topic: will.Topic, Payload: will.Payload, Properties: will.Properties, QoS: will.QoS, Retain: will.Retain}
-	terms.Will, err = c.newMessage(&p, true)
+	if terms.Will, err = c.newMessage(&p, true); err == nil {
+		err = c.client.CheckPublish(terms.Will)
+	}
 	return terms, err
 }
 
 // logIn takes the vhost from a user name of the form "vhost:user".
-func (c *connection) logIn(packet *mqtt.Connect) (*core.Client, error) {
-	login := core.Login{
-		User: packet.Username, Password: packet.Password, Anonymous: !packet.HasUsername, Loopback: c.conn.Loopback(),
-	}
+func (c *connection) logIn(packet *mqtt.Connect) error {
+	login := c.conn.Login()
+	login.User, login.Password, login.Anonymous = packet.Username, packet.Password, !packet.HasUsername
 	if colon := strings.LastIndexByte(login.User, ':'); colon >= 0 {
 		c.vhost, login.User = strings.Clone(login.User[:colon]), login.User[colon+1:]
 	}
 	user, err := c.env.Broker.Authenticate(login)
 	if err != nil {
-		return nil, err
+		return mqtt.Errorf(mqtt.BadUserNameOrPassword, "%v", err)
 	}
-	return c.env.Broker.Connect(user, c.vhost)
+	if c.client, err = c.conn.Open(user, c.vhost); core.IsNotFound(err) {
+		return mqtt.Errorf(mqtt.BadUserNameOrPassword, "%v", err)
+	} else if err != nil {
+		return c.asRefusal(err)
+	}
+	vouched := login.Certificate
+	if vouched == "" && user.FromToken() {
+		vouched = user.Name()
+	}
+	switch {
+	case !c.TieClientID || vouched == c.clientID:
+		c.client.Identify(c.clientID)
+	case vouched != "":
+		return mqtt.Errorf(mqtt.ClientIdentifierNotValid, "the client id must be %.255q, as in the certificate or token", vouched)
+	}
+	return nil
+}
+
+// asRefusal gives an error a reason that CONNACK can carry in the client's version.
+func (c *connection) asRefusal(err error) error {
+	if _, ok := errors.AsType[*mqtt.Error](err); ok {
+		return err
+	}
+	reason, _ := reasonFor(err)
+	if reason == mqtt.QuotaExceeded && c.version < mqtt.V5 {
+		reason = mqtt.ServerUnavailable
+	}
+	return mqtt.Errorf(reason, "%v", err)
 }

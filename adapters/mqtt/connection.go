@@ -159,6 +159,9 @@ func (c *connection) disconnect(frame mqtt.Frame) error {
 // Closed implements transport.Handler.
 func (c *connection) Closed(cause error) {
 	if c.session == nil {
+		if c.client != nil {
+			c.client.Close()
+		}
 		return
 	}
 	_ = c.sendAcks() // the client will send a message again that it has no answer to

@@ -27,10 +27,13 @@ const (
 
 var transient = message.Properties{}.Append(message.DeliveryMode, []byte{1})
 
-// newMessage fails only with an *mqtt.Error. A signed message names its session.
+// newMessage makes the core's form of a message. A signed message names its session.
 func (c *connection) newMessage(p *mqtt.Publish, signed bool) (*message.Message, error) {
 	if !message.IsTopic(p.Topic) {
 		return nil, c.topicFault(p.Topic)
+	}
+	if message.TooDeep(p.Topic) {
+		return nil, mqtt.Errorf(mqtt.TopicNameInvalid, "the topic has more than %d levels, which is the limit", message.MaxDepth)
 	}
 	if err := c.env.CheckSize(uint64(len(p.Payload))); err != nil {
 		return nil, mqtt.Errorf(mqtt.PacketTooLarge, "%v", err)
@@ -42,6 +45,10 @@ func (c *connection) newMessage(p *mqtt.Publish, signed bool) (*message.Message,
 	to, isReply := bytes.CutPrefix(p.Topic, []byte(replyPrefix))
 	if isReply {
 		e.Exchange, e.Key, e.KeyIsTopic = nil, address.Unescape(to), false
+		// A device that is held to its topics must not reach every queue this way.
+		if err := c.client.CheckTopic(p.Topic); err != nil && !core.IsReplyQueue(alias.String(e.Key)) && !namesExchange(e.Key) {
+			return nil, err
+		}
 	}
 	if len(p.Properties) == 0 && !signed {
 		return message.New(&e, p.Payload), nil
@@ -56,6 +63,12 @@ func (c *connection) newMessage(p *mqtt.Publish, signed bool) (*message.Message,
 	}
 	e.Properties = d.properties
 	return message.New(&e, p.Payload), nil
+}
+
+// namesExchange reports whether the core will check a reply address as a publish to an exchange.
+func namesExchange(text []byte) bool {
+	to, ok := address.Parse(text)
+	return ok && len(to.Exchange) > 0
 }
 
 func (c *connection) topicFault(topic []byte) error {

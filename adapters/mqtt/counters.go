@@ -112,18 +112,14 @@ func (s *Service) report() {
 			return
 		case <-ticker.C:
 		}
-		for _, vhost := range s.env.Broker.VHosts() {
-			client, err := s.env.Broker.Connect(nil, vhost)
-			if err != nil {
-				continue
-			}
-			before, now := reported[vhost], s.counters(client)
+		for _, client := range s.env.Broker.OwnClients() {
+			before, now := reported[client.VHost()], s.counters(client)
 			for i, counter := range now {
 				if before == nil || before[i] != counter {
 					client.Announce(counter.message())
 				}
 			}
-			reported[vhost] = now
+			reported[client.VHost()] = now
 			client.Close()
 		}
 	}

@@ -2,7 +2,6 @@ package mqtt
 
 import (
 	"bytes"
-	"errors"
 	"sync/atomic"
 
 	"github.com/warrenmq/warren/core"
@@ -95,7 +94,7 @@ func (c *connection) route(p *mqtt.Publish) (mqtt.Reason, error) {
 
 func (c *connection) refusal(p *mqtt.Publish, err error) (mqtt.Reason, error) {
 	reason, _ := reasonFor(err)
-	answerable := errors.Is(err, core.ErrSystemTopic) || reason == mqtt.PayloadFormatInvalid ||
+	answerable := core.IsForbidden(err) || reason == mqtt.PayloadFormatInvalid ||
 		reason == mqtt.TopicNameInvalid && len(p.Topic) > 0 && !bytes.ContainsAny(p.Topic, "+#")
 	if !answerable || p.QoS == 0 || c.version < mqtt.V5 {
 		return reason, err

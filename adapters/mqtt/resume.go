@@ -35,7 +35,7 @@ func (c *connection) resume(present bool) error {
 		for _, s := range c.client.Subscriptions(c.inbox) {
 			if s.Group == "" {
 				c.conn.Guarded(func() { c.setFilter(s.Filter, &s) })
-			} else if err := c.join(s); err != nil {
+			} else if err := c.join(&s, s); err != nil && !core.IsForbidden(err) { // it keeps its place until it may read again
 				return err
 			}
 		}
@@ -71,8 +71,9 @@ func (c *connection) readNotes(notes map[string][]byte) {
 // openInbox leaves it to resumeBlocked to start deliveries.
 func (c *connection) openInbox() (err error) {
 	if c.inbox == nil {
-		c.inbox = c.client.Inbox(c.session)
-		err = c.consume(&c.own, c.inbox)
+		if c.inbox, err = c.client.Inbox(c.session); err == nil {
+			err = c.consume(&c.own, c.inbox)
+		}
 	}
 	return err
 }

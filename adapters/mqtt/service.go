@@ -10,12 +10,19 @@ import (
 	"github.com/warrenmq/warren/adapters/transport"
 )
 
+// Options configure a Service.
+type Options struct {
+	// MaxKeepAlive is in seconds. Zero is no limit.
+	MaxKeepAlive uint16
+	// TieClientID has topic permissions trust only a client id that a certificate or token vouches for.
+	TieClientID bool
+}
+
 // Service is what the connections of every MQTT listener share.
 type Service struct {
 	env *transport.Env
-	// maxKeepAlive is in seconds. Zero is no limit.
-	maxKeepAlive uint16
-	started      time.Time
+	Options
+	started time.Time
 
 	mu      sync.Mutex
 	tallies map[string]*tally // by vhost
@@ -25,8 +32,8 @@ type Service struct {
 }
 
 // NewService starts publishing the broker's counters, until Stop.
-func NewService(env *transport.Env, maxKeepAlive uint16) *Service {
-	s := &Service{env: env, maxKeepAlive: maxKeepAlive, started: time.Now(), tallies: map[string]*tally{}, stop: make(chan struct{})}
+func NewService(env *transport.Env, o Options) *Service {
+	s := &Service{env: env, Options: o, started: time.Now(), tallies: map[string]*tally{}, stop: make(chan struct{})}
 	s.reporting.Go(s.report)
 	return s
 }

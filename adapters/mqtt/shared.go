@@ -2,8 +2,8 @@ package mqtt
 
 import "github.com/warrenmq/warren/core"
 
-func (c *connection) join(s core.Subscription) error {
-	share, err := c.client.Resubscribe(c.inbox, nil, &s, false)
+func (c *connection) join(old *core.Subscription, s core.Subscription) error {
+	share, err := c.client.Resubscribe(c.inbox, old, &s, false)
 	if err != nil {
 		return err
 	}

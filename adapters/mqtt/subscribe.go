@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/warrenmq/warren/core"
+	"github.com/warrenmq/warren/core/message"
 	"github.com/warrenmq/warren/protocols/mqtt"
 )
 
@@ -27,23 +28,30 @@ func (c *connection) parseFilter(text string) (s core.Subscription, _ mqtt.Reaso
 			err = mqtt.Errorf(mqtt.TopicFilterInvalid, "%.80q is not of the form %sgroup/filter", text, sharePrefix) // [MQTT-4.8.2-2]
 		}
 	}
-	switch {
-	case err == nil:
-		return s, mqtt.Success, nil
-	case c.version == mqtt.V31: // its SUBACK has no code for a failure
-		return s, 0, err
-	default:
-		c.conn.Log().Debug("refusing a filter", "cause", err)
-		return s, mqtt.TopicFilterInvalid, nil
+	if err == nil && message.TooDeep([]byte(s.Filter)) {
+		err = mqtt.Errorf(mqtt.TopicFilterInvalid, "the filter has more than %d levels, which is the limit", message.MaxDepth)
 	}
+	reason, err := c.verdict(mqtt.Success, err)
+	return s, reason, err
+}
+
+// verdict turns an error into the reason to refuse one filter with, where that is possible.
+func (c *connection) verdict(granted mqtt.Reason, err error) (mqtt.Reason, error) {
+	if err == nil {
+		return granted, nil
+	}
+	reason, _ := reasonFor(err)
+	// The SUBACK of 3.1 has no code for a failure.
+	if c.version == mqtt.V31 || reason != mqtt.TopicFilterInvalid && reason != mqtt.NotAuthorized && reason != mqtt.QuotaExceeded {
+		return 0, err
+	}
+	c.conn.Log().Info("refusing a filter", "cause", err)
+	return reason, nil
 }
 
 // subscribe pauses deliveries until SUBACK is out, which clients expect to come first.
 func (c *connection) subscribe(frame mqtt.Frame) error {
 	packet, err := mqtt.DecodeSubscribe(frame)
-	if err == nil {
-		err = c.openInbox()
-	}
 	if err != nil {
 		return err
 	}
@@ -55,7 +63,9 @@ func (c *connection) subscribe(frame mqtt.Frame) error {
 			return err
 		}
 	}
-	c.client.Replay(c.inbox)
+	if c.inbox != nil {
+		c.client.Replay(c.inbox)
+	}
 	err = c.answer(suback.Append(nil, c.version))
 	c.client.WhenSafe(func() {
 		c.conn.Guarded(func() {
@@ -71,22 +81,31 @@ func (c *connection) subscribeTo(asked mqtt.Subscription, id uint32) (mqtt.Reaso
 	if err != nil || reason.Failed() {
 		return reason, err
 	}
+	if err := c.openInbox(); err != nil {
+		return c.verdict(0, err)
+	}
 	s.QoS, s.KeepRetain, s.ID = asked.QoS, asked.RetainAsPublished || c.bridge, id
 	if s.Group != "" {
 		if asked.NoLocal {
 			return 0, mqtt.Errorf(mqtt.ProtocolError, "a shared subscription has No Local") // [MQTT-3.8.3-4]
 		}
-		return mqtt.Reason(s.QoS), c.join(s)
+		var old *core.Subscription
+		if member := c.groups[asked.Filter]; member != nil {
+			old = member.group
+		}
+		return c.verdict(mqtt.Reason(s.QoS), c.join(old, s))
 	}
 	s.NoLocal = asked.NoLocal || c.bridge
 	old := c.current(s.Filter)
 	c.endPeriod(s.Filter, old, &s)
-	c.conn.Guarded(func() { c.setFilter(s.Filter, &s) })
 	retained := asked.RetainHandling == retainAlways || asked.RetainHandling == retainIfNew && old == nil
-	if _, err = c.client.Resubscribe(c.inbox, old, &s, retained); err == nil && retained {
+	if _, err = c.client.Resubscribe(c.inbox, old, &s, retained); err != nil {
+		return c.verdict(0, err)
+	}
+	if c.conn.Guarded(func() { c.setFilter(s.Filter, &s) }); retained {
 		c.sendCounters(&s)
 	}
-	return mqtt.Reason(s.QoS), err
+	return mqtt.Reason(s.QoS), nil
 }
 
 func (c *connection) unsubscribe(frame mqtt.Frame) error {

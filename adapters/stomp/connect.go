@@ -88,17 +88,17 @@ func negotiateHeartBeats(f *stomp.Frame) (client, server time.Duration, err erro
 func (c *connection) logIn(f *stomp.Frame) (*core.Client, error) {
 	name, named := f.Header("login")
 	passcode, _ := f.Header("passcode")
-	user, err := c.env.Broker.Authenticate(core.Login{
-		User: string(name), Password: string(passcode), Anonymous: !named, Loopback: c.conn.Loopback(),
-	})
+	login := c.conn.Login()
+	login.User, login.Password, login.Anonymous = string(name), string(passcode), !named
+	user, err := c.env.Broker.Authenticate(login)
 	if err != nil {
 		return nil, fmt.Errorf("access refused: %w", err)
 	}
 	host, _ := f.Header("host")
-	client, err := c.env.Broker.Connect(user, string(host))
+	client, err := c.conn.Open(user, string(host))
 	// The specification has a client put the server's name there. Anything else is a mistyped vhost.
-	if err != nil && c.conn.IsServerName(string(host)) {
-		return c.env.Broker.Connect(user, core.DefaultVHost)
+	if core.IsNotFound(err) && c.conn.IsServerName(string(host)) {
+		return c.conn.Open(user, core.DefaultVHost)
 	}
 	return client, err
 }

@@ -60,8 +60,9 @@ func (c *connection) queueFor(f *stomp.Frame) (q *core.Queue, own bool, err erro
 
 func (c *connection) bindOwnQueue(f *stomp.Frame, from address.Address) (*core.Queue, error) {
 	spec, err := specOf(f, core.QueueSpec{AutoDelete: true, Exclusive: from.Kind == address.Exchange})
+	binding := core.BindingSpec{Exchange: string(from.Exchange), Key: string(from.Key)}
 	// A queue that is shared or durable would outlive a failure to bind it.
-	if err := cmp.Or(err, c.client.CheckExchange(string(from.Exchange))); err != nil {
+	if err := cmp.Or(err, c.client.CheckBinding(binding)); err != nil {
 		return nil, err
 	}
 	name, _ := f.Header("x-queue-name")
@@ -70,7 +71,7 @@ func (c *connection) bindOwnQueue(f *stomp.Frame, from address.Address) (*core.Q
 		spec.Name = string(name)
 	case !spec.Durable || spec.AutoDelete:
 		// Nobody could find it again.
-		spec.Name, spec.Exclusive, spec.AutoDelete = subscriptionPrefix+rand.Text()[:22], true, true
+		spec.Name, spec.Exclusive, spec.AutoDelete, spec.Private = subscriptionPrefix+rand.Text()[:22], true, true, true
 	case len(id) == 0:
 		return nil, errors.New("a durable subscription needs an 'id' header")
 	default:
@@ -81,7 +82,7 @@ func (c *connection) bindOwnQueue(f *stomp.Frame, from address.Address) (*core.Q
 	if err != nil {
 		return nil, err
 	}
-	return q, c.client.Bind(q.Name(), core.BindingSpec{Exchange: string(from.Exchange), Key: string(from.Key)})
+	return q, c.client.Bind(q.Name(), binding)
 }
 
 func isQueueHeader(name string) bool {

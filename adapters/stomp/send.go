@@ -64,7 +64,7 @@ func (c *connection) subscribeToReplies(id string) (*core.Queue, error) {
 		}
 		return s.queue, nil
 	}
-	q, err := c.client.DeclareQueue(core.QueueSpec{Exclusive: true, AutoDelete: true})
+	q, err := c.client.DeclareQueue(core.QueueSpec{Prefix: core.ReplyPrefix, Exclusive: true, AutoDelete: true, Private: true})
 	if err != nil {
 		return nil, err
 	}

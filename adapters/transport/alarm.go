@@ -11,8 +11,10 @@ import (
 // blocks until the alarm is over; so those who only consume go on, and can make
 // room. A handler that is an Announcer tells its client.
 func (c *Conn) Admit(h Handler) error {
-	if alarm := c.env.Broker.Alarm(); alarm != nil {
-		return c.block(h, alarm)
+	for alarm := c.env.Broker.Alarm(); alarm != nil; alarm = c.env.Broker.Alarm() {
+		if err := c.block(h, alarm); err != nil {
+			return err
+		}
 	}
 	return nil
 }

@@ -2,6 +2,7 @@ package transport
 
 import (
 	"cmp"
+	"crypto/tls"
 	"errors"
 	"io"
 	"log/slog"
@@ -50,13 +51,20 @@ type Handler interface {
 // Conn is a client's connection. An idle one has a goroutine that waits to read,
 // and no buffer; a goroutine that writes exists only while there is output.
 type Conn struct {
-	socket       *net.TCPConn
-	web          *webSocket // nil for plain TCP
+	socket *socket
+	// These are the layers above the socket, and nil where there is none.
+	secure *tls.Conn
+	web    *webSocket
+	// decrypted is the output of the first.
+	decrypted    input
 	env          *Env
 	in           input
 	readTimeout  time.Duration
 	clientCloses bool
-	interrupted  atomic.Pointer[error]
+	established  bool
+	// charged is its part of the input of those who have not logged in.
+	charged     int
+	interrupted atomic.Pointer[error]
 	// writes counts the pieces of output that the client has taken.
 	writes atomic.Uint64
 	woken  atomic.Bool
@@ -80,11 +88,13 @@ type Conn struct {
 	heartbeat    *time.Timer
 }
 
-func newConn(socket *net.TCPConn, env *Env) *Conn {
-	c := &Conn{socket: socket, env: env}
+// newConn takes what a Gate's listener has accepted.
+func newConn(accepted net.Conn, env *Env) *Conn {
+	c := &Conn{socket: socketOf(accepted), env: env}
+	c.secure, _ = accepted.(*tls.Conn)
 	c.progress.L = &c.mu
 	// This and the other deadline calls fail only on a closed socket.
-	_ = socket.SetReadDeadline(time.Now().Add(HandshakeTimeout))
+	_ = c.socket.SetReadDeadline(time.Now().Add(HandshakeTimeout))
 	return c
 }
 
@@ -100,7 +110,7 @@ func (c *Conn) Log() *slog.Logger { return c.env.Log.With("client", c.Address())
 // Established ends the handshake. From now on the client may be silent for
 // readTimeout, or for ever if that is zero.
 func (c *Conn) Established(readTimeout time.Duration) {
-	c.readTimeout = readTimeout
+	c.readTimeout, c.established = readTimeout, true
 	_ = c.socket.SetReadDeadline(time.Time{})
 }
 
@@ -141,24 +151,25 @@ func (c *Conn) Wake() {
 }
 
 func (c *Conn) run(h Handler) {
-	cause := c.readLoop(h)
+	cause := c.contain(func() error { return c.readLoop(h) })
 	if interrupted := c.interrupted.Load(); interrupted != nil {
 		cause = *interrupted
 	} else if errors.Is(cause, os.ErrDeadlineExceeded) {
 		cause = ErrSilent
 	}
 	c.in.release()
-	h.Closed(cause)
+	c.decrypted.release()
+	c.charge(0)
+	_ = c.contain(func() error { h.Closed(cause); return nil })
 	hungUp := errors.Is(cause, io.EOF) || errors.Is(cause, syscall.ECONNRESET)
 	if hungUp || errors.Is(cause, ErrGoodbye) || errors.Is(cause, ErrShutdown) {
 		c.env.Log.Debug("connection closed", "client", c.socket.RemoteAddr(), "cause", cause)
 	} else {
 		c.Log().Warn("closing a connection", "cause", cause)
 	}
-	if c.flushAndBreak(); c.web != nil {
-		c.web.close()
-	}
-	if !hungUp && (c.clientCloses || c.socket.CloseWrite() == nil) {
+	c.flushAndBreak()
+	c.closeLayers()
+	if !hungUp && (c.clientCloses || c.socket.tcp.CloseWrite() == nil) {
 		c.linger(errors.Is(cause, ErrShutdown))
 	}
 	_ = c.socket.Close()
@@ -168,17 +179,20 @@ func (c *Conn) run(h Handler) {
 func (c *Conn) linger(hurried bool) {
 	for rounds := lingerRounds; rounds > 0; rounds-- {
 		_ = c.socket.SetReadDeadline(time.Now().Add(lingerTimeout))
-		if n, err := io.Copy(io.Discard, c.socket); n == 0 || hurried || !errors.Is(err, os.ErrDeadlineExceeded) {
+		if n, err := io.Copy(io.Discard, c.socket.tcp); n == 0 || hurried || !errors.Is(err, os.ErrDeadlineExceeded) {
 			return
 		}
 	}
 }
 
 func (c *Conn) readLoop(h Handler) error {
-	raw, err := c.socket.SyscallConn()
+	if err := c.greet(); err != nil {
+		return err
+	}
+	raw, err := c.socket.tcp.SyscallConn()
 	read := c.in.read
-	if err == nil && len(c.in.data) > 0 {
-		err = c.handle(h) // it came with a WebSocket's handshake
+	if err == nil && (len(c.in.data) > 0 || c.secure != nil || c.web != nil) {
+		err = c.handle(h) // something may have come with a handshake
 	}
 	for err == nil {
 		if c.readTimeout > 0 {
@@ -207,16 +221,16 @@ func (c *Conn) handle(h Handler) error {
 	if c.in.err != nil {
 		return c.in.err
 	}
-	in := &c.in
-	var ended error
-	if c.web != nil {
-		in, ended = c.unwrap()
-	}
+	in, ended := c.unwrap()
 	used, err := h.Receive(in.data)
 	if c.received.Add(uint64(used)); err != nil {
 		return err
 	}
-	in.consume(used)
+	if in.consume(used); c.established {
+		c.charge(0)
+	} else if !c.charge(cap(in.data)) {
+		return errCrowded
+	}
 	err = h.EndRun()
 	c.AwaitReplies()
 	return cmp.Or(err, ended)

@@ -1,6 +1,7 @@
 package transport
 
 import (
+	"io"
 	"net"
 	"slices"
 	"sync/atomic"
@@ -80,7 +81,7 @@ func (o *Output) AckWhenWritten(hold core.Hold) {
 func (o *Output) empty() bool { return o.size() == 0 && o.unwritten.Len() == 0 && o.replyBytes == 0 }
 
 // writeTo counts each piece of at most writePiece bytes in writes.
-func (o *Output) writeTo(socket net.Conn, writes *atomic.Uint64) error {
+func (o *Output) writeTo(socket io.Writer, writes *atomic.Uint64) error {
 	if len(o.borrowed) == 0 && len(o.Bytes) <= writePiece {
 		_, err := socket.Write(o.Bytes)
 		writes.Add(1)

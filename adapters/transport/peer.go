@@ -1,7 +1,10 @@
 package transport
 
 import (
+	"cmp"
 	"context"
+	"crypto/tls"
+	"errors"
 	"net"
 	"net/http"
 	"net/netip"
@@ -10,6 +13,9 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/warrenmq/warren/core"
+	"github.com/warrenmq/warren/core/access"
 )
 
 const lookupTimeout = 2 * time.Second
@@ -17,18 +23,61 @@ const lookupTimeout = 2 * time.Second
 // forwardingHeaders are how a proxy says that it speaks for somebody else.
 var forwardingHeaders = []string{"Forwarded", "X-Forwarded-For", "X-Forwarded-Host", "X-Real-Ip", "Via"}
 
-// Loopback reports whether the client is a program on this machine, acting for itself.
-func (c *Conn) Loopback() bool {
-	if c.web != nil {
-		return c.web.local
+// Login returns what the connection itself shows of its client, for a handler to add credentials to.
+func (c *Conn) Login() access.Login {
+	login := access.Login{From: addressOf(c.Address()), Loopback: c.socket.isLocal() && (c.web == nil || c.web.local)}
+	if c.secure != nil {
+		login.Certificate = certificateName(new(c.secure.ConnectionState()))
 	}
-	return isLoopback(c.Address())
+	return login
 }
 
-// IsLocal is Conn.Loopback for a request. A browser on this machine may act for a foreign
-// page, which shows in Origin or, if that page's name was pointed at loopback, in Host.
+// Authenticate returns the user of a request, or asks for credentials in the answer's header.
+// A token from its URL, if there is one, may also be one that the broker has issued.
+func (e *Env) Authenticate(w http.ResponseWriter, r *http.Request, urlToken string) (user *access.User, err error) {
+	login := access.Login{
+		From: addressOf(r.RemoteAddr), Loopback: e.IsLocal(r), Certificate: certificateName(r.TLS), Token: urlToken, OwnTokens: urlToken != "",
+	}
+	if scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
+		login.Token = cmp.Or(urlToken, strings.TrimSpace(token))
+	}
+	var given bool
+	if login.User, login.Password, given = r.BasicAuth(); !given && login.Token == "" && login.Certificate == "" {
+		err = errors.New("give a user and password by Basic authentication")
+	} else if user, err = e.Broker.Authenticate(login); err != nil {
+		e.Log.Warn("refusing a login", "client", r.RemoteAddr, "cause", err)
+	}
+	if err != nil {
+		w.Header().Set("WWW-Authenticate", `Basic realm="Warren", charset="UTF-8"`)
+	}
+	return user, err
+}
+
+// Open connects a user to a vhost, for as long as the user has the right to be there.
+func (c *Conn) Open(user *access.User, vhost string) (*core.Client, error) {
+	client, err := c.env.Broker.Connect(user, vhost)
+	if err == nil {
+		err = client.Register(c.Interrupt)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return client, nil
+}
+
+func certificateName(state *tls.ConnectionState) string {
+	if state == nil || len(state.VerifiedChains) == 0 {
+		return ""
+	}
+	own := state.VerifiedChains[0][0]
+	return cmp.Or(append([]string{own.Subject.CommonName}, own.DNSNames...)...)
+}
+
+// IsLocal reports whether a request is from a program on this machine that acts for itself.
+// A browser here may act for a foreign page, which shows in Origin or, if that page's name
+// was pointed at loopback, in Host.
 func (e *Env) IsLocal(r *http.Request) bool {
-	if !isLoopback(r.RemoteAddr) || !isOwnName(hostOf(r.Host)) ||
+	if !r.Context().Value(socketKey{}).(*socket).isLocal() || !isOwnName(hostOf(r.Host)) ||
 		slices.ContainsFunc(forwardingHeaders, func(name string) bool { return r.Header[name] != nil }) {
 		return false
 	}
@@ -62,9 +111,9 @@ func hostOf(name string) string {
 	return strings.TrimSuffix(strings.TrimPrefix(name, "["), "]")
 }
 
-func isLoopback(address string) bool {
-	parsed, err := netip.ParseAddrPort(address)
-	return err == nil && parsed.Addr().IsLoopback()
+func addressOf(hostAndPort string) netip.Addr {
+	parsed, _ := netip.ParseAddrPort(hostAndPort) // a socket's is well formed
+	return parsed.Addr().Unmap().WithZone("")
 }
 
 func isLoopbackName(name string) bool {

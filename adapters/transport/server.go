@@ -59,7 +59,7 @@ type Server struct {
 	running   sync.WaitGroup
 }
 
-// Serve accepts TCP connections in the background, until Stop.
+// Serve accepts connections from a Gate's listener in the background, until Stop.
 func (s *Server) Serve(l net.Listener, p *Protocol) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -69,7 +69,7 @@ func (s *Server) Serve(l net.Listener, p *Protocol) {
 			socket, err := l.Accept()
 			switch {
 			case err == nil:
-				s.start(newConn(socket.(*net.TCPConn), p.Env), p)
+				s.start(newConn(socket, p.Env), p)
 			case errors.Is(err, net.ErrClosed):
 				return
 			default:

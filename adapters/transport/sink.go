@@ -45,7 +45,7 @@ func (s *sink) Offer(d core.Delivery) core.Answer {
 	}
 	out := &s.conn.out
 	borrowed := len(out.borrowed)
-	answer := s.Encode(out, d)
+	answer := s.encode(out, d)
 	if len(out.borrowed) > borrowed {
 		out.borrowed[borrowed].owner = d.Message
 	}

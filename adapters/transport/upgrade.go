@@ -2,6 +2,7 @@ package transport
 
 import (
 	"bufio"
+	"bytes"
 	"context"
 	"net"
 	"net/http"
@@ -9,8 +10,6 @@ import (
 	"strings"
 
 	"github.com/coder/websocket"
-
-	"github.com/warrenmq/warren/internal/pool"
 )
 
 // frameBufferSize is small because the library's buffers only ever copy from and to memory.
@@ -59,8 +58,8 @@ func (s *Server) upgrade(w http.ResponseWriter, r *http.Request, p *Protocol) {
 		return
 	}
 	web.conn.SetReadLimit(-1) // the protocol has limits of its own
-	c := newConn(web.Conn.(*net.TCPConn), p.Env)
-	c.web, c.in.data = web, h.early
+	c := newConn(web.Conn, p.Env)
+	c.web, web.arrived, web.lower = web, h.early, c.lower()
 	s.start(c, p)
 }
 
@@ -77,9 +76,7 @@ func (h *hijacker) Hijack() (net.Conn, *bufio.ReadWriter, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	if early, _ := buffers.Peek(buffers.Reader.Buffered()); len(early) > 0 {
-		h.early = append(pool.Bytes.Get(len(early)), early...)
-	}
-	h.web.Conn = socket
+	early, _ := buffers.Peek(buffers.Reader.Buffered()) // that much is there
+	h.early, h.web.Conn = bytes.Clone(early), socket
 	return h.web, bufio.NewReadWriter(bufio.NewReaderSize(h.web, frameBufferSize), bufio.NewWriterSize(h.web, frameBufferSize)), nil
 }

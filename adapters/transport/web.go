@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"net/url"
 	"sync"
 	"time"
 )
@@ -35,7 +36,10 @@ func NewWebServer() *WebServer {
 	return s
 }
 
-// Serve answers requests in the background, until Stop.
+// socketKey finds a request's socket in its context.
+type socketKey struct{}
+
+// Serve answers requests from a Gate's listener in the background, until Stop.
 func (s *WebServer) Serve(l net.Listener, handler http.Handler, log *slog.Logger) {
 	server := &http.Server{
 		Handler:           handler,
@@ -45,7 +49,10 @@ func (s *WebServer) Serve(l net.Listener, handler http.Handler, log *slog.Logger
 		IdleTimeout:       idleTimeout,
 		MaxHeaderBytes:    128 << 10,
 		BaseContext:       func(net.Listener) context.Context { return s.requests },
-		ErrorLog:          slog.NewLogLogger(log.Handler(), slog.LevelWarn),
+		ConnContext: func(ctx context.Context, c net.Conn) context.Context {
+			return context.WithValue(ctx, socketKey{}, socketOf(c))
+		},
+		ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelWarn),
 	}
 	s.servers = append(s.servers, server)
 	s.serving.Go(func() {
@@ -67,4 +74,13 @@ func (s *WebServer) Stop() {
 		}
 	}
 	s.serving.Wait()
+}
+
+// PathValue returns what a part of the path means that Echo has matched. It routes by the
+// escaped path, if that says more than the plain one.
+func PathValue(r *http.Request, matched string) string {
+	if r.URL.RawPath != "" {
+		matched, _ = url.PathUnescape(matched) // net/http has checked the escapes
+	}
+	return matched
 }

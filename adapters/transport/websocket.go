@@ -7,7 +7,6 @@ import (
 	"iter"
 	"net"
 	"slices"
-	"sync"
 	"sync/atomic"
 	"unicode/utf8"
 
@@ -31,6 +30,7 @@ const (
 type webSocket struct {
 	// Conn is the socket. Read, Write and Close are the library's view of it.
 	net.Conn
+	lower     io.Writer
 	conn      *websocket.Conn
 	frameSize func([]byte) int
 	local     bool
@@ -45,9 +45,7 @@ type webSocket struct {
 	suspend func(struct{}) bool
 	stop    func()
 
-	mu sync.Mutex
-	// wire is what the library has written, and the socket has yet to get.
-	wire []byte
+	wire wire
 }
 
 func (w *webSocket) Read(p []byte) (int, error) {
@@ -61,31 +59,21 @@ func (w *webSocket) Read(p []byte) (int, error) {
 	return n, nil
 }
 
-func (w *webSocket) Write(p []byte) (int, error) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.wire = append(pool.Bytes.Grow(w.wire, len(p)), p...)
-	return len(p), nil
-}
+func (w *webSocket) Write(p []byte) (int, error) { return w.wire.Write(p) }
 
 func (w *webSocket) Close() error { return nil }
 
-// unwrap turns all that has arrived into the protocol's input. With an error, that input is the last.
-func (c *Conn) unwrap() (*input, error) {
-	w := c.web
+// unwrap takes all that has arrived, and returns how many bytes of answers that calls for.
+func (w *webSocket) unwrap(in *input) (owed int) {
 	if w.resume == nil {
 		w.resume, w.stop = iter.Pull(w.readMessages)
+		w.resume() // for what came with the handshake
 	}
-	w.arrived = c.in.data
+	w.arrived = in.data
 	w.resume()
-	w.arrived = nil
-	c.in.release()
-	if w.pings > 0 {
-		c.Lock().replyBytes += w.pings * pongSize
-		c.Unlock()
-		w.pings = 0
-	}
-	return &w.plain, w.plain.err
+	owed, w.arrived, w.pings = w.pings*pongSize, nil, 0
+	in.release()
+	return owed
 }
 
 var errTextMessage = errors.New("a WebSocket message is text, and must be binary")
@@ -167,17 +155,10 @@ func (w *webSocket) writeMessage(kind websocket.MessageType, message net.Buffers
 
 // flush writes to the socket if more than above bytes are waiting.
 func (w *webSocket) flush(above int, writes *atomic.Uint64) error {
-	w.mu.Lock()
-	wire := w.wire
-	if len(wire) <= above {
-		w.mu.Unlock()
-		return nil
+	wrote, err := w.wire.flush(w.lower, above)
+	if wrote {
+		writes.Add(1)
 	}
-	w.wire = nil
-	w.mu.Unlock()
-	defer pool.Bytes.Put(wire)
-	_, err := w.Conn.Write(wire)
-	writes.Add(1)
 	return err
 }
 

@@ -111,11 +111,3 @@ func (c *Conn) writeLoop() {
 	c.out.Bytes, c.writing = nil, false
 	c.progress.Broadcast()
 }
-
-func (c *Conn) write(out *Output) error {
-	c.sent.Add(uint64(out.size()))
-	if c.web != nil {
-		return c.web.write(out, &c.writes)
-	}
-	return out.writeTo(c.socket, &c.writes)
-}

@@ -28,17 +28,30 @@ func serve(cmd *cobra.Command, settings configs.Settings) error {
 	defer stopCatching()
 	context.AfterFunc(signalled, stopCatching)
 
+	reloads := make(chan os.Signal, 1)
+	signal.Notify(reloads, syscall.SIGHUP)
+	defer signal.Stop(reloads)
+
 	broker, err := server.Start(settings, log)
 	if err != nil {
 		return err
 	}
-	select {
-	case <-signalled.Done():
-		stopCatching()
-		log.Info("stopping; a second signal ends the process at once", "cause", context.Cause(signalled))
-	case <-broker.Failed():
+	for {
+		select {
+		case <-reloads:
+			if err := broker.Reload(); err != nil {
+				log.Error("cannot reload, so what was loaded before stays", "error", err)
+			} else {
+				log.Info("reloaded certificates and keys")
+			}
+		case <-signalled.Done():
+			stopCatching()
+			log.Info("stopping; a second signal ends the process at once", "cause", context.Cause(signalled))
+			return broker.Stop()
+		case <-broker.Failed():
+			return broker.Stop()
+		}
 	}
-	return broker.Stop()
 }
 
 func newLogger(w io.Writer, settings configs.Settings) *slog.Logger {

@@ -38,3 +38,6 @@ func (b *Builder) Append(piece []byte) *Message {
 	b.data = nil
 	return m
 }
+
+// Held is how much memory the unfinished message takes.
+func (b *Builder) Held() int { return cap(b.data) }

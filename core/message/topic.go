@@ -1,6 +1,7 @@
 package message
 
 import (
+	"bytes"
 	"strconv"
 	"unicode"
 	"unicode/utf8"
@@ -72,4 +73,12 @@ func appendReplacing(dst, text []byte, from, to byte) []byte {
 		}
 	}
 	return dst
+}
+
+// MaxDepth is the most levels that a topic, filter or key may have on a topic exchange.
+const MaxDepth = 256
+
+// TooDeep counts both dots and slashes, since each separates levels for some protocol.
+func TooDeep(name []byte) bool {
+	return len(name) >= MaxDepth && bytes.Count(name, []byte("."))+bytes.Count(name, []byte("/")) >= MaxDepth
 }

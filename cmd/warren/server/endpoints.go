@@ -9,6 +9,7 @@ import (
 
 	"github.com/warrenmq/warren/adapters/amqp"
 	"github.com/warrenmq/warren/adapters/http"
+	"github.com/warrenmq/warren/adapters/management"
 	"github.com/warrenmq/warren/adapters/mqtt"
 	"github.com/warrenmq/warren/adapters/stomp"
 	"github.com/warrenmq/warren/adapters/transport"
@@ -20,6 +21,7 @@ import (
 type endpoint struct {
 	name    string
 	setting configs.Listener
+	secure  bool
 	// vhost is that of its MQTT clients.
 	vhost     string
 	serve     func(*adapters, net.Listener)
@@ -35,23 +37,27 @@ func (e *endpoint) flag() string {
 
 // endpoints and adapters are the one place that knows every protocol.
 func endpoints(s *configs.Settings) []*endpoint {
-	mqttOn := func(name string, setting configs.Listener, vhost string) *endpoint {
-		return &endpoint{name: name, setting: setting, vhost: vhost, serve: func(a *adapters, l net.Listener) { a.conns.Serve(l, a.mqtt.Protocol(vhost)) }}
+	var all []*endpoint
+	both := func(name string, plain, secure configs.Listener, vhost string, serve func(*adapters, net.Listener)) {
+		if all = append(all, &endpoint{name: name, setting: plain, vhost: vhost, serve: serve}); s.TLS.CertFile != "" {
+			all = append(all, &endpoint{name: name + "-tls", setting: secure, secure: true, serve: serve})
+		}
 	}
-	all := []*endpoint{
-		{name: "amqp", setting: s.AMQP, serve: func(a *adapters, l net.Listener) { a.conns.Serve(l, a.amqp) }},
-		mqttOn("mqtt", s.MQTT, s.MQTTVHost),
-		{name: "stomp", setting: s.STOMP, serve: func(a *adapters, l net.Listener) { a.conns.Serve(l, a.stomp) }},
-		{name: "http", setting: s.HTTP, serve: func(a *adapters, l net.Listener) {
-			a.serveWeb(l, a.http, a.stomp, a.mqtt.Protocol(s.MQTTVHost))
-		}},
-		{name: "web-mqtt", setting: s.WebMQTT, vhost: s.WebMQTTVHost, serve: func(a *adapters, l net.Listener) {
-			a.serveWeb(l, onlyWebSockets, a.mqtt.Protocol(s.WebMQTTVHost))
-		}},
-		{name: "web-stomp", setting: s.WebSTOMP, serve: func(a *adapters, l net.Listener) { a.serveWeb(l, onlyWebSockets, a.stomp) }},
+	serveMQTT := func(vhost string) func(*adapters, net.Listener) {
+		return func(a *adapters, l net.Listener) { a.conns.Serve(l, a.mqtt.Protocol(vhost)) }
 	}
-	for setting, vhost := range s.MQTTVHostListeners.All() {
-		all = append(all, mqttOn("mqtt="+vhost, setting, vhost))
+	both("amqp", s.AMQP, s.TLS.AMQP, "", func(a *adapters, l net.Listener) { a.conns.Serve(l, a.amqp) })
+	both("mqtt", s.MQTT, s.TLS.MQTT, s.MQTTVHost, serveMQTT(s.MQTTVHost))
+	both("stomp", s.STOMP, s.TLS.STOMP, "", func(a *adapters, l net.Listener) { a.conns.Serve(l, a.stomp) })
+	both("http", s.HTTP, s.TLS.HTTP, "", func(a *adapters, l net.Listener) {
+		a.serveWeb(l, a.apis(), a.stomp, a.mqtt.Protocol(s.MQTTVHost))
+	})
+	both("web-mqtt", s.WebMQTT, s.TLS.WebMQTT, s.WebMQTTVHost, func(a *adapters, l net.Listener) {
+		a.serveWeb(l, onlyWebSockets, a.mqtt.Protocol(s.WebMQTTVHost))
+	})
+	both("web-stomp", s.WebSTOMP, s.TLS.WebSTOMP, "", func(a *adapters, l net.Listener) { a.serveWeb(l, onlyWebSockets, a.stomp) })
+	for l := range s.MQTTVHostListeners.All() {
+		all = append(all, &endpoint{name: "mqtt=" + l.VHost, setting: l.Listener, secure: l.TLS, vhost: l.VHost, serve: serveMQTT(l.VHost)})
 	}
 	return all
 }
@@ -69,6 +75,7 @@ type adapters struct {
 	amqp, stomp *transport.Protocol
 	mqtt        *mqtt.Service
 	http        *http.Server
+	management  nethttp.Handler
 }
 
 func newAdapters(broker *core.Broker, s *configs.Settings, log *slog.Logger) *adapters {
@@ -80,9 +87,21 @@ func newAdapters(broker *core.Broker, s *configs.Settings, log *slog.Logger) *ad
 	}
 	web := env("http")
 	return &adapters{
-		web: transport.NewWebServer(), webLog: web.Log, http: http.NewServer(web),
-		amqp: amqp.Protocol(env("amqp")), stomp: stomp.Protocol(env("stomp")), mqtt: mqtt.NewService(env("mqtt"), s.MQTTMaxKeepAlive),
+		web: transport.NewWebServer(), webLog: web.Log, http: http.NewServer(web), management: management.NewHandler(web),
+		amqp: amqp.Protocol(env("amqp")), stomp: stomp.Protocol(env("stomp")),
+		mqtt: mqtt.NewService(env("mqtt"), mqtt.Options{MaxKeepAlive: s.MQTTMaxKeepAlive, TieClientID: s.MQTTTieClientID}),
 	}
+}
+
+// apis does without a ServeMux, which would take the empty levels out of a topic.
+func (a *adapters) apis() nethttp.Handler {
+	return nethttp.HandlerFunc(func(w nethttp.ResponseWriter, r *nethttp.Request) {
+		if strings.HasPrefix(r.URL.Path, "/api/") {
+			a.management.ServeHTTP(w, r)
+		} else {
+			a.http.ServeHTTP(w, r)
+		}
+	})
 }
 
 func (a *adapters) serveWeb(l net.Listener, rest nethttp.Handler, protocols ...*transport.Protocol) {

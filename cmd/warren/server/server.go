@@ -4,6 +4,7 @@ package server
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"log/slog"
 	"net"
@@ -15,16 +16,21 @@ import (
 	"github.com/warrenmq/warren/adapters/transport"
 	"github.com/warrenmq/warren/configs"
 	"github.com/warrenmq/warren/core"
+	"github.com/warrenmq/warren/core/journal"
+	"github.com/warrenmq/warren/internal/oauth"
 	"github.com/warrenmq/warren/storage"
 )
 
 // Server is a running broker.
 type Server struct {
-	log       *slog.Logger
-	store     *storage.Store
-	broker    *core.Broker
-	endpoints []*endpoint
-	adapters  *adapters
+	log          *slog.Logger
+	store        *storage.Store
+	broker       *core.Broker
+	endpoints    []*endpoint
+	adapters     *adapters
+	gate         *transport.Gate
+	certificates *certificates
+	tokens       *oauth.Verifier // nil unless tokens are accepted
 
 	stopWatching func()
 	watching     sync.WaitGroup
@@ -33,46 +39,76 @@ type Server struct {
 // Start recovers the data directory and serves every listener. If it fails, it
 // has logged nothing and holds nothing.
 func Start(settings configs.Settings, log *slog.Logger) (*Server, error) {
+	return start(settings, log, func(store journal.Store) journal.Store { return store })
+}
+
+// start lets a test come between the core and its store.
+func start(settings configs.Settings, log *slog.Logger, wrap func(journal.Store) journal.Store) (*Server, error) {
 	began := time.Now()
-	s := &Server{log: log, endpoints: endpoints(&settings)}
-	err := s.listen(settings.Bind)
+	s := &Server{log: log, endpoints: endpoints(&settings), certificates: &certificates{files: settings.TLS}}
+	err := s.prepare(&settings)
 	if err == nil {
-		err = s.open(&settings)
+		err = s.open(&settings, wrap)
 	}
 	if err != nil {
 		_ = s.release() // the first error is the cause
 		return nil, err
 	}
-	s.watchDisk(settings.DataDir, settings.DiskFreeLimit)
+	s.watch(&settings)
 	s.adapters = newAdapters(s.broker, &settings, log)
 	for _, e := range s.endpoints {
 		for _, l := range e.listeners {
-			e.serve(s.adapters, l)
+			e.serve(s.adapters, s.gate.Guard(l, e.secure))
 			log.Info("listening", "protocol", e.name, "address", l.Addr().String())
 		}
 	}
+	s.adviseOnUsers()
 	log.Info("ready", "version", Version(), "data_dir", settings.DataDir, "took", time.Since(began).Round(time.Millisecond).String())
 	return s, nil
 }
 
-func (s *Server) open(settings *configs.Settings) (err error) {
+// prepare does all that can fail without touching the data directory.
+func (s *Server) prepare(settings *configs.Settings) (err error) {
+	if err := cmp.Or(settings.Check(), s.certificates.load()); err != nil {
+		return err
+	}
+	if jwt := settings.JWT; jwt.Issuer != "" {
+		s.tokens, err = oauth.NewVerifier(oauth.Options{KeyFile: jwt.KeyFile, URL: jwt.JWKSURL, Issuer: jwt.Issuer, Audience: jwt.Audience, Log: s.log})
+		if err != nil {
+			return err
+		}
+	}
+	if s.gate, err = transport.NewGate(s.certificates.config(), settings.ProxyProtocolFrom.All(), s.log); err != nil {
+		return err
+	}
+	return s.listen(settings.Bind)
+}
+
+func (s *Server) open(settings *configs.Settings, wrap func(journal.Store) journal.Store) (err error) {
 	s.store, err = storage.Open(storage.Options{Dir: settings.DataDir, MaxMessageSize: int64(settings.MaxMessageSize), Log: s.log})
 	if err != nil {
 		return err
 	}
-	if s.broker, err = core.Open(s.store, core.Options{QueueMemory: int64(settings.QueueMemory), Log: s.log}); err != nil {
+	options := core.Options{QueueMemory: int64(settings.QueueMemory), Limits: core.Limits(settings.Limits), Log: s.log}
+	if most := s.gate.MaxConnections(); options.Limits.Connections == 0 || options.Limits.Connections > most {
+		options.Limits.Connections = most
+	}
+	if s.tokens != nil {
+		options.VerifyToken = s.tokens.Verify
+	}
+	if s.broker, err = core.Open(wrap(s.store), options); err != nil {
 		return fmt.Errorf("data directory %q: %w", settings.DataDir, err)
 	}
-	names := settings.VHosts.All()
-	for _, e := range s.endpoints {
-		names = append(names, cmp.Or(e.vhost, core.DefaultVHost))
+	return s.provision(settings)
+}
+
+// Reload reads the files of certificates and keys again. Those that are bad stay as they were.
+func (s *Server) Reload() error {
+	err := s.certificates.load()
+	if s.tokens != nil {
+		err = errors.Join(err, s.tokens.Reload())
 	}
-	for _, name := range names {
-		if err := s.broker.AddVHost(name); err != nil {
-			return err
-		}
-	}
-	return nil
+	return err
 }
 
 func (s *Server) listen(bind string) (err error) {
@@ -87,7 +123,7 @@ func (s *Server) listen(bind string) (err error) {
 }
 
 // Addr returns where "amqp", "mqtt", "stomp", "http", "web-mqtt" or "web-stomp" is
-// served, or nil. The MQTT listener for a vhost is "mqtt=" and its name.
+// served, or nil. With "-tls" after it, that is the one for TLS. The MQTT listener for a vhost is "mqtt=" and its name.
 func (s *Server) Addr(protocol string) net.Addr {
 	for _, e := range s.endpoints {
 		if e.name == protocol && len(e.listeners) > 0 {
@@ -123,6 +159,9 @@ func (s *Server) release() (err error) {
 		for _, l := range e.listeners {
 			_ = l.Close() // an adapter that ran has closed it already
 		}
+	}
+	if s.tokens != nil {
+		s.tokens.Close()
 	}
 	if s.broker != nil {
 		err = s.broker.Close()

@@ -1,0 +1,36 @@
+package management
+
+import (
+	"net/http"
+
+	"github.com/warrenmq/warren/core"
+)
+
+type healthJSON struct {
+	Status     string         `json:"status"`
+	Reason     string         `json:"reason,omitempty"`
+	Warning    string         `json:"warning,omitempty"`
+	Unconsumed []core.Backlog `json:"unconsumed,omitempty"`
+}
+
+func checkAlarms(c *call) error {
+	status, health := http.StatusOK, healthJSON{Status: "ok"}
+	if alarm := c.broker.Alarm(); alarm != nil {
+		status, health = http.StatusServiceUnavailable, healthJSON{Status: "failed", Reason: "publishers are blocked: " + alarm.Reason}
+	}
+	if w := c.broker.Warning(); w != nil {
+		health.Warning = w.Reason
+		for _, q := range w.Unconsumed {
+			if c.sees(q.VHost) {
+				health.Unconsumed = append(health.Unconsumed, q)
+			}
+		}
+	}
+	return c.JSON(status, health)
+}
+
+// sees reports whether the user may know what is in a vhost.
+func (c *call) sees(vhost string) bool {
+	_, admitted := c.user.Account().Rights.In(vhost)
+	return admitted || c.user.HasTag("administrator", "monitoring")
+}

@@ -1,0 +1,50 @@
+package server
+
+import (
+	"cmp"
+	"crypto/tls"
+	"crypto/x509"
+	"fmt"
+	"sync/atomic"
+
+	"github.com/warrenmq/warren/configs"
+	"github.com/warrenmq/warren/internal/textfile"
+)
+
+// certificates gives each handshake what its files held when they were last good.
+type certificates struct {
+	files   configs.TLS
+	current atomic.Pointer[tls.Config]
+}
+
+func (c *certificates) config() *tls.Config {
+	return &tls.Config{GetConfigForClient: func(*tls.ClientHelloInfo) (*tls.Config, error) { return c.current.Load(), nil }}
+}
+
+func (c *certificates) load() error {
+	files := c.files
+	if files.CertFile == "" {
+		return nil
+	}
+	chain, chainErr := textfile.Read(files.CertFile)
+	key, keyErr := textfile.Read(files.KeyFile)
+	pair, err := tls.X509KeyPair(chain, key)
+	if err := cmp.Or(chainErr, keyErr, err); err != nil {
+		return fmt.Errorf("tls.cert_file %q with tls.key_file %q: %w", files.CertFile, files.KeyFile, err)
+	}
+	config := &tls.Config{Certificates: []tls.Certificate{pair}, MinVersion: tls.VersionTLS12}
+	if files.ClientCAFile != "" {
+		authorities, err := textfile.Read(files.ClientCAFile)
+		if err != nil {
+			return fmt.Errorf("tls.client_ca_file: %w", err)
+		}
+		if config.ClientCAs = x509.NewCertPool(); !config.ClientCAs.AppendCertsFromPEM(authorities) {
+			return fmt.Errorf("tls.client_ca_file %q holds no certificate in PEM", files.ClientCAFile)
+		}
+		if config.ClientAuth = tls.VerifyClientCertIfGiven; files.RequireClientCert {
+			config.ClientAuth = tls.RequireAndVerifyClientCert
+		}
+	}
+	c.current.Store(config)
+	return nil
+}

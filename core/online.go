@@ -1,0 +1,151 @@
+package core
+
+import (
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/warrenmq/warren/core/access"
+)
+
+// online has the clients that stay, by user, so that a change of rights can reach them.
+type online struct {
+	mu      sync.Mutex
+	clients map[*access.User]roster[Client]
+	count   int
+}
+
+// presence is a client's part in that. It is guarded by online.mu.
+type presence struct {
+	evict    func(error)
+	inOnline int
+	// expiry runs for a user with a token.
+	expiry *time.Timer
+}
+
+func placeOnline(c *Client) *int { return &c.inOnline }
+
+var errExpired = refuse(Forbidden, "the token has expired")
+
+// Register counts the client as a connection, until Close. Should it lose its right to
+// be there, evict is called, from any goroutine and perhaps under a queue's lock.
+func (c *Client) Register(evict func(cause error)) error {
+	all := &c.broker.online
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	if limit := c.broker.limits.Connections; limit > 0 && all.count >= limit {
+		return refuse(Full, "the broker has %d connections, which is its limit", limit)
+	}
+	// From here on a change would find it.
+	if err := c.checkAdmitted(); err != nil {
+		return err
+	}
+	clients := all.clients[c.user]
+	clients.add(c, placeOnline)
+	all.clients[c.user], c.evict = clients, evict
+	all.count++
+	if expires := c.user.Account().Expires; !expires.IsZero() {
+		c.expiry = time.AfterFunc(time.Until(expires), func() { evict(errExpired) })
+	}
+	return nil
+}
+
+// Unregister undoes Register, if that was called.
+func (c *Client) Unregister() {
+	if c.evict == nil {
+		return
+	}
+	all := &c.broker.online
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	clients := all.clients[c.user]
+	clients.remove(c, placeOnline)
+	if all.clients[c.user] = clients; len(clients) == 0 {
+		delete(all.clients, c.user)
+	}
+	if all.count--; c.expiry != nil {
+		c.expiry.Stop()
+	}
+	c.presence = presence{}
+}
+
+// Renew gives a client with a token the rights and the expiry of its user's next one.
+// For a user whom the broker keeps there is nothing to renew.
+func (c *Client) Renew(next *access.User) error {
+	if next != c.user && (next.ID() != c.user.ID() || !next.FromToken()) {
+		return refuse(Forbidden, "the new secret is for another user than '%s'", c.user.Name())
+	}
+	if next.FromToken() {
+		if c.user.Become(next.Account()); c.expiry != nil {
+			c.expiry.Reset(time.Until(next.Account().Expires))
+		}
+		c.broker.review(c.user)
+	}
+	return nil
+}
+
+func (c *Client) checkAdmitted() error {
+	switch {
+	case c.user.Account() == access.Deleted:
+		return refuse(Forbidden, "user '%s' was deleted", c.user.Name())
+	case !c.principal.Load().Admitted():
+		return refuse(Forbidden, "access to vhost '%s' refused for user '%s'", c.vhost.name, c.user.Name())
+	}
+	return nil
+}
+
+// review brings a user's clients into line with the user's rights.
+func (b *Broker) review(user *access.User) {
+	evictions, vhosts := map[*Client]func(error){}, map[*VHost]bool{}
+	b.online.mu.Lock()
+	for _, c := range b.online.clients[user] {
+		evictions[c], vhosts[c.vhost] = c.evict, true
+	}
+	b.online.mu.Unlock()
+	for c, evict := range evictions {
+		if err := c.checkStanding(); err != nil {
+			evict(err)
+		}
+	}
+	for v := range vhosts {
+		for _, q := range v.allQueues() {
+			q.review(evictions)
+		}
+	}
+}
+
+// checkStanding also looks at the subscriptions that the client has through queues of its own.
+func (c *Client) checkStanding() error {
+	if err := c.checkAdmitted(); err != nil {
+		return err
+	}
+	c.vhost.mu.RLock()
+	defer c.vhost.mu.RUnlock()
+	for _, q := range c.owned {
+		for _, b := range q.bindings {
+			if err := c.check(access.Read, "exchange", b.source.Name); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (q *Queue) review(evictions map[*Client]func(error)) {
+	q.mu.Lock()
+	if !slices.ContainsFunc(q.consumers, func(c *Consumer) bool { return evictions[c.client] != nil }) {
+		q.mu.Unlock()
+		return
+	}
+	for _, c := range q.consumers {
+		if evict := evictions[c.client]; evict != nil {
+			wasBarred := c.barred
+			if err := c.vet(); err != nil && !wasBarred {
+				evict(err)
+			}
+			q.delist(c)
+			q.enlist(c)
+		}
+	}
+	q.serveAndUnlock()
+}
