@@ -199,11 +199,18 @@ func httpVerdict(t *testing.T, response *http.Response, err error) verdict {
 	if response == nil {
 		return brokenOff(t, "http", err)
 	}
-	if response.StatusCode/100 == 2 {
+	reply := httpReply{status: response.StatusCode}
+	if reply.verdict() != granted {
+		reply.body, _ = io.ReadAll(response.Body)
+	}
+	return reply.verdict()
+}
+
+func (r httpReply) verdict() verdict {
+	if r.status/100 == 2 {
 		return granted
 	}
-	body, _ := io.ReadAll(response.Body)
-	return verdict(fmt.Sprintf("http %d: %s", response.StatusCode, body))
+	return verdict(fmt.Sprintf("http %d: %s", r.status, r.body))
 }
 
 // verdictOn takes a call such as "GET /path".

@@ -1,7 +1,6 @@
 package conformance
 
 import (
-	"fmt"
 	"net/http"
 	"testing"
 )
@@ -40,7 +39,7 @@ func TestAccessRevocationEndsConnectionsPollsAndStreams(t *testing.T) {
 			}
 			stream.awaitEnd()
 			ended := append(verdicts{"http 403"}, tc.then...)
-			expectVerdict(t, "the poll", verdict(fmt.Sprint("http ", poll().status)), ended)
+			expectVerdict(t, "the poll", poll().verdict(), ended)
 			expectVerdict(t, "the stream's token", page.verdictOn("GET /events/"+withToken, ""), ended)
 			for _, publisher := range publishers {
 				if tc.sparesOther {
@@ -194,11 +193,11 @@ func TestAccessManagementShowsWhatWasPutAndRefusesNonsense(t *testing.T) {
 		{"/permissions/missing/" + user, `{"configure":"","write":"","read":""}`, "missing"},
 		{"/permissions/" + guest.vhost + "/missing", `{"configure":"","write":"","read":""}`, "missing"},
 		{"/users/" + user, `{"password_hash":"c2FsdA==","hashing_algorithm":"rot13","tags":""}`, "rot13"},
-		{"/users/" + user, `{"password_hash":"?","tags":""}`, "hash"},
+		{"/users/" + user, `{"password_hash":"?","tags":""}`, "base64"},
 		{"/users/" + user, `{`, ""},
 	} {
 		reply := api.call(http.MethodPut, tc.path, tc.body, "Content-Type", "application/json")
-		expectVerdict(t, tc.body, verdict(fmt.Sprint("http ", reply.status)), verdicts{"http 400", "http 404"})
+		expectVerdict(t, tc.body, reply.verdict(), verdicts{"http 400", "http 404"})
 		expectMention(t, string(reply.body), tc.cause)
 	}
 

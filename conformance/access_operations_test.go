@@ -112,18 +112,15 @@ func askingByHTTP(path string) attempt {
 	}
 }
 
-// settlingByHTTP uses a receipt that guest got.
+// settlingByHTTP first receives, since a receipt is only its user's.
 func settlingByHTTP(action string) attempt {
 	return func(c caller) verdict {
-		owner := guestOf(c.broker).in(c.vhost).http()
-		var taken struct{ Messages []httpMessage }
-		decodeJSON(owner.t, string(owner.post("/queues/q/receive", "", "").body), &taken)
-		receipts := `{"receipts":["none"]}`
-		for _, m := range taken.Messages {
-			receipts = `{"receipts":["` + m.Receipt + `"]}`
-			defer owner.settle("q", "nack", m)
+		web := c.http()
+		reply := web.post("/queues/q/receive", "", "")
+		if reply.status == http.StatusOK {
+			reply = web.settle("q", action, web.messages(reply)...)
 		}
-		return byHTTP("POST /queues/q/"+action, receipts)(c)
+		return reply.verdict()
 	}
 }
 
@@ -260,7 +257,7 @@ func TestAccessEveryManagementCallNeedsItsTag(t *testing.T) {
 	} {
 		method, path, _ := strings.Cut(names.Replace(tc.call), " ")
 		for i, tag := range tags {
-			want := http.StatusForbidden
+			want := http.StatusUnauthorized // as in RabbitMQ
 			if tag == "administrator" || i > 1 && (path == "/whoami" || path == "/health/checks/alarms") {
 				want = tc.status
 			}
@@ -271,6 +268,17 @@ func TestAccessEveryManagementCallNeedsItsTag(t *testing.T) {
 		}
 	}
 	t.Logf("%d cases", cases)
+}
+
+func TestAccessReceiptIsOnlyItsUsers(t *testing.T) {
+	guest := guestOfNewVHost(t)
+	owner, other := guest.http(), guest.member(unique()).http()
+	owner.publish("/queues/q/messages", "m")
+	message := owner.take("q")
+	for _, action := range []string{"ack", "nack", "extend?lease=1"} {
+		other.expectStatus(other.settle("q", action, message), http.StatusConflict)
+	}
+	owner.ack("q", message)
 }
 
 func TestAccessPermissionsAreSearchedForInAName(t *testing.T) {

@@ -67,6 +67,7 @@ func TestAccessNewPasswordGetsASaltedSlowHash(t *testing.T) {
 // loginAnswer says how many logins of its test had been answered before it.
 type loginAnswer struct {
 	accepted bool
+	reason   string
 	place    int64
 }
 
@@ -80,7 +81,7 @@ func (c caller) startLogins(answered *atomic.Int64, passwords ...string) <-chan 
 		peer.write(mqtt5.connectPacket(peer.login))
 		go func() {
 			connack, _ := peer.tryRead()
-			answers <- loginAnswer{connack.codes == "\x00", answered.Add(1) - 1}
+			answers <- loginAnswer{connack.codes == "\x00", connack.property(mqttReasonString), answered.Add(1) - 1}
 		}()
 	}
 	return answers
@@ -113,7 +114,9 @@ func expectThrottlingSpares(user caller, others ...caller) {
 		equal(t, "another is ahead of the last guess", answer.place < 20, true)
 	}
 	answer := await(t, "the right password", user.startLogins(&answered, user.password))
-	equal(t, "the right password", answer, loginAnswer{true, int64(20 + len(others))})
+	equal(t, "the right password is accepted", answer.accepted, true)
+	// Its turn starts as the last guess is answered, so those two answers have no order.
+	equal(t, "the right password is behind the guesses", answer.place >= int64(19+len(others)), true)
 }
 
 func TestAccessThrottlingHoldsUpOnlyOneUserAtOneAddress(t *testing.T) {
@@ -137,9 +140,11 @@ func TestAccessThrottlingCountsDifferentPasswordsAndRefusesALongWait(t *testing.
 			user.withPassword(unique()).expect("a guess", publishing(entrance, "t"), badLogin)
 		}
 	})
-	if accepted := user.acceptedOf(times(user.password)...); accepted == 0 || accepted == crowd {
-		t.Fatalf("%d of %d logins were accepted, want those that need not wait for 5 s", accepted, crowd)
+	answers, reasons := user.startLogins(new(atomic.Int64), numbered(crowd)...), ""
+	for range crowd {
+		reasons += await(t, "the answer to a guess", answers).reason
 	}
+	expectMention(t, reasons, "too many")
 }
 
 func adminVariables(admin caller) []string {
@@ -231,7 +236,7 @@ func TestAccessNoSecretIsLoggedOrPrinted(t *testing.T) {
 	printed, err := config.CombinedOutput()
 	check(t, err)
 	expectMention(t, string(printed), tokenIssuerName)
-	expectMention(t, n.process.log(), "nobody")
+	expectMention(t, n.process.log(), `"DEBUG"`, "login")
 	for line := range strings.Lines(n.process.log() + string(printed)) {
 		for _, secret := range secrets {
 			if strings.Contains(line, secret) {

@@ -1,6 +1,7 @@
 package conformance
 
 import (
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -66,7 +67,7 @@ func TestLimitOnNestingAndOnAnHTTPHead(t *testing.T) {
 	}
 	head := func(size int) attempt { return byHTTP("POST /topics/t", "", "Padding", strings.Repeat("x", size)) }
 	guest.expect("64 tables", table(64), allowed)
-	guest.expect("66 tables", table(66), verdicts{"amqp 501", "amqp 502"})
+	guest.expect("66 tables", table(66), verdicts{"amqp 501"})
 	guest.expect("16 objects", object(16), allowed)
 	guest.expect("18 objects", object(18), verdicts{"http 400"})
 	guest.expect("a head of 127 KiB", head(127<<10), allowed)
@@ -264,23 +265,19 @@ func TestLimitOnTheTimeToLogIn(t *testing.T) {
 			stalled[listener+" after TLS"], _ = guest.over(ca.client()).socket(listener)
 		}
 	}
-	stalled["half a PROXY header"], _ = guest.proxied("PROXY TCP4").socket("amqp")
+	stalled["half a PROXY header"], _ = guest.proxied(proxySignature).socket("amqp")
+	stalled["no PROXY header"], _ = guest.proxied("").socket("http")
 	stalled["amqp"].write(amqpProtocolHeader)
 	stalled["http"].write("POST /v1/topics/t HTTP/1.1\r\n")
-	// The time that a PROXY header takes is part of the 10 s, and so is a login that keeps coming.
-	trickler, _ := guest.proxied("").socket("stomp")
-	stalled["trickle"] = trickler
+	trickler := n.dial("stomp")
+	stalled["a login that keeps coming"] = trickler
 	go func() {
-		data := "PROXY UNKNOWN\r\nCONNECT\nlogin:" + strings.Repeat("x", 100)
+		data := "CONNECT\nlogin:" + strings.Repeat("x", 100)
 		for i := 0; i < len(data) && errorOf(trickler.conn.Write([]byte{data[i]})) == nil; i++ {
 			time.Sleep(500 * time.Millisecond)
 		}
 	}()
-	var names []string
-	for name := range stalled {
-		names = append(names, name)
-	}
-	guest.eachAtOnce(names, func(t *testing.T, _ caller, name string) {
+	guest.eachAtOnce(slices.Collect(maps.Keys(stalled)), func(t *testing.T, _ caller, name string) {
 		s := stalled[name]
 		(&socket{t, s.conn, s.reader}).awaitClose()
 		notBefore(t, start, 10_000)

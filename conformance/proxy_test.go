@@ -88,8 +88,10 @@ func TestProxiedClientIsNeverLocal(t *testing.T) {
 	for name, header := range headers {
 		t.Run(name, func(t *testing.T) { expectGuestRefused(guest.during(t).proxied(header), everyEntrance...) })
 	}
-	certified := guest.broker.as("", "").over(ca.clientNamed("guest"))
-	certified.proxied(proxyHeaderV2("127.0.0.1")).expectEverywhere("a certificate for guest", "t", badLogin)
+	for _, name := range []string{"guest", ""} {
+		certified := guest.broker.as("", "").over(ca.clientNamed(name))
+		certified.proxied(proxyHeaderV2("127.0.0.1")).expectEverywhere("a certificate named "+name, "t", badLogin)
+	}
 }
 
 func TestProxiedClientsAreThrottledByTheirOwnAddresses(t *testing.T) {

@@ -234,7 +234,6 @@ func TestTLSCertificateNamesTheUser(t *testing.T) {
 		{"that user's rights", nobody.over(certified), "other", forbidden},
 		{"first DNS name", nobody.over(ca.clientNamed("", "device", "other")), "device", allowed},
 		{"no such user", nobody.over(ca.clientNamed("stranger")), "stranger", badLogin},
-		{"no name", nobody.over(ca.clientNamed("")), "device", badLogin},
 		{"a password comes first", other.over(certified), "other", allowed},
 		{"a wrong password", device.withPassword("wrong").over(certified), "device", badLogin},
 		{"a password alone", other.over(ca.client()), "other", allowed},

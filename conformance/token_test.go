@@ -215,7 +215,7 @@ func TestTokenScopesGiveRights(t *testing.T) {
 		{"warren.write:*/amq.topic/{vhost}", func(c caller) verdict { return mqtt("plant")(c.in("plant")) }, mqtt("plant"), forbidden},
 		{"warren.read:*/amq.topic/lamps.{sub}.*", subscribing("mqtt5", "lamps/a/#"), subscribing("mqtt5", "lamps/#"), forbidden},
 		{"warren.tag:administrator", managing, mqtt("t"), noVHost},
-		{everyScope + " warren.tag:monitoring", mqtt("t"), managing, forbidden},
+		{everyScope + " warren.tag:monitoring", mqtt("t"), managing, badLogin},
 	} {
 		bearer := n.as("guest", issuer.token(jwt.MapClaims{"sub": "a", "scope": tc.scope})).withSession(mqttLogin{id: "id"})
 		bearer.expect(abridge(tc.scope)+" allows", tc.yes, allowed)
@@ -258,7 +258,7 @@ func TestTokenEndsItsConnectionsUnlessItIsRenewed(t *testing.T) {
 		notBefore(t, expiry, 0)
 	})
 	stream.awaitEnd()
-	equal(t, "the poll is refused", slices.Contains([]int{http.StatusUnauthorized, http.StatusForbidden}, poll().status), true)
+	expectVerdict(t, "the poll", poll().verdict(), verdicts{"http 401", "http 403"})
 	bearer.expectEverywhere("once expired", "t", badLogin)
 	if derived.status == http.StatusOK {
 		var grant struct{ Token string }
