@@ -202,14 +202,14 @@ func TestMQTTExchangesInFlightOutlastTheirSubscription(t *testing.T) {
 	mqttEachVersion(t, func(_ *testing.T, b mqttBench) { mqttChangedSubscriptions(b)() })
 }
 
-// A server may also drop them.
-func TestMQTTMessagesQueuedBeforeUnsubscribeAreDelivered(t *testing.T) {
+// A server may also go on delivering them.
+func TestMQTTMessagesThatWereNotSentByUnsubscribeAreDropped(t *testing.T) {
 	b, topic := mqttOwn(t, mqtt5), unique()
 	c := b.client(mqttReceiveMaximum+short(1)).subscribe(2, topic)
 	b.client().publish(2, topic, "0", "1")
 	c.unsubscribe(topic)
 	b.client().publish(2, topic, "too late")
-	c.expectOnly(mqttMessage(2, topic, "0"), mqttMessage(2, topic, "1"))
+	c.expectOnly(mqttMessage(2, topic, "0"))
 }
 
 // [MQTT-4.4.0-2]. A refusing PUBREC gets no PUBREL. By section 4.9 it gives the quota back, after

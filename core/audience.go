@@ -91,6 +91,20 @@ func (q *Queue) fail(cause error) {
 	q.handingOver = false
 }
 
+// appetite returns how many messages the willing consumers have credit for, up to most.
+func (a *audience) appetite(most int) (n int) {
+	for _, c := range a.consumers {
+		switch {
+		case c.next == nil:
+		case c.autoAck:
+			return most
+		default:
+			n += cmp.Or(c.prefetch, maxPrefetch) - c.held
+		}
+	}
+	return min(n, most)
+}
+
 func (a *audience) ringOf(c *Consumer) (index int, found bool) {
 	for index < len(a.willing) && a.willing[index].priority > c.priority {
 		index++

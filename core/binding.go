@@ -179,13 +179,23 @@ func (e *exchange) attach(id bindingID) (*binding, error) {
 	}
 	if id.filter {
 		s := fields(id.arguments).subscription()
-		b.lossy, b.noLocal = s.QoS == 0 && id.arguments != "", s.NoLocal
+		b.lossy, b.noLocal = s.QoS == 0 && b.subscribes(), s.NoLocal
 		e.vhost.filters++
 		e.vhost.filtersAdded++
 	}
 	e.bindings[id] = b
+	b.countForeign(1)
 	b.to.bindings().add(b, placeInDestination)
 	return b, nil
+}
+
+// subscribes reports whether Resubscribe has made the binding.
+func (b *binding) subscribes() bool { return b.filter && b.arguments != "" }
+
+func (b *binding) countForeign(change int32) {
+	if q := b.to.queue; q != nil && q.inbox != nil && !b.subscribes() {
+		q.inbox.foreign.Add(change)
+	}
 }
 
 // unbindAll removes the bindings to a destination that is being deleted.
@@ -204,6 +214,7 @@ func (ch *change) unbind(b *binding) {
 
 func (ch *change) detach(b *binding) {
 	b.source.router.remove(b)
+	b.countForeign(-1)
 	if delete(b.source.bindings, b.bindingID); b.filter {
 		ch.filters--
 	}

@@ -118,8 +118,11 @@ func (c *Client) Consume(q *Queue, options ConsumeOptions, sink Sink) (*Consumer
 	if timeout := a.number("x-consumer-timeout", 0, math.MaxInt64, q.rules.consumerTimeout); timeout > 0 && !options.AutoAck {
 		consumer.overdue = &ackWatch{timeout: timeout, since: map[Hold]int64{}}
 	}
-	if err := cmp.Or(a.err, checkLimit(int(c.consumers.Load()), c.broker.limits.Subscriptions, "the connection", "consumers")); err != nil {
-		return nil, err
+	if a.err == nil && !consumer.subscriber { // whose subscriptions have been counted
+		a.err = checkLimit(int(c.consumers.Load()), c.broker.limits.Subscriptions, "the connection", "consumers")
+	}
+	if a.err != nil {
+		return nil, a.err
 	}
 	q.mu.Lock()
 	defer q.mu.Unlock()

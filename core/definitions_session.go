@@ -1,7 +1,6 @@
 package core
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 
@@ -51,18 +50,18 @@ func (r *recovery) membership(f fields) error {
 
 func (p *replay) definition(inbox *Queue) (key string, value []byte) {
 	return string(keyOf(kindReplay).AppendInt("serial", int64(inbox.id)).AppendInt("number", p.number)),
-		p.fields().AppendInt("at", int64(p.at)).AppendInt("next", int64(p.next)).AppendInt("below", int64(p.below))
+		p.fields().AppendInt("at", int64(p.at)).AppendInt("next", int64(p.next)).AppendInt("below", int64(p.below)).AppendBool("catch-up", p.catchUp)
 }
 
 func (r *recovery) replay(f fields) error {
 	q := r.byID[f.serial()]
 	p := &replay{
 		Subscription: f.subscription(), number: f.number("number"), next: uint64(f.number("next")), below: uint64(f.number("below")),
-		// The positions of transient messages are free again.
-		at: min(uint64(f.number("at")), q.lanes[liveLane].nextSeq),
+		at: uint64(f.number("at")), catchUp: f.flag("catch-up"),
 	}
-	i, _ := slices.BinarySearchFunc(q.inbox.replays, p, func(a, b *replay) int { return cmp.Compare(a.number, b.number) })
-	q.inbox.replays = slices.Insert(q.inbox.replays, i, p)
+	// Otherwise the positions of transient messages would be free again.
+	q.lanes[liveLane].nextSeq = max(q.lanes[liveLane].nextSeq, p.at)
+	q.inbox.replays.add(p)
 	return nil
 }
 

@@ -75,7 +75,7 @@ func (q *Queue) advance(now int64) (starved *lane) {
 		}
 	}
 	if q.inbox != nil && len(q.willing) > 0 && q.beginReplay() {
-		q.vhost.broker.inBackground(q.replayInTurn)
+		q.vhost.broker.inBackground(q.replay)
 	}
 	return starved
 }

@@ -26,6 +26,8 @@ const (
 	Stalled
 	// Withheld messages matched a subscription whose user may not read them.
 	Withheld
+	// Unsubscribed messages were waiting for a subscription that has since been ended.
+	Unsubscribed
 	dropReasons
 	// retrying is no drop: the message leaves its queue only for a while.
 	retrying
@@ -34,7 +36,8 @@ const (
 // String returns the reason as x-death names it.
 func (d Drop) String() string {
 	return [dropReasons]string{
-		"unroutable", "rejected", "expired", "maxlen", "delivery_limit", "duplicate", "inexpressible", "unsent", "stalled", "withheld",
+		"unroutable", "rejected", "expired", "maxlen", "delivery_limit", "duplicate", "inexpressible", "unsent", "stalled",
+		"withheld", "unsubscribed",
 	}[d]
 }
 

@@ -24,7 +24,7 @@ func (r *run) enqueue(t *target, w *journal.Writer) {
 			slot = p.nextSlot
 			p.nextSlot++
 		}
-		if q.inbox != nil && !share.tailored && (share.lossy || !p.message.Persistent()) && !q.admitLossy(p.message) {
+		if q.inbox != nil && q.mayDrop(p.message, share) && !q.admitLossy(p.message) {
 			continue
 		}
 		// What must happen exactly once is not delivered before it is safe.
@@ -39,6 +39,7 @@ func (r *run) enqueue(t *target, w *journal.Writer) {
 		index := q.laneFor(p.message)
 		if share.tailored {
 			index = tailoredLane
+			q.spliceAt(q.lanes[liveLane].undeliveredFrom(), w, slot)
 		}
 		if exactlyOnce && slot != 0 || w != nil && p.message.ExactlyOnce() {
 			q.lanes[index].closeGate(q.journal(), w.Ticket())

@@ -83,7 +83,7 @@ type fetcher struct {
 
 func (c *Client) newFetcher(q *Queue, limit int) *fetcher {
 	f := &fetcher{limit: limit}
-	f.consumer = Consumer{queue: q, client: c, subscriber: c.subscribesThrough(q), sink: f, fetching: true}
+	f.consumer = Consumer{queue: q, client: c, subscriber: c.subscribesThrough(q), sink: f, prefetch: limit, fetching: true}
 	return f
 }
 

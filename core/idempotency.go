@@ -32,20 +32,25 @@ type requests struct {
 	changedAt journal.Ticket
 }
 
-// CommitOnce is Commit, which stores the request with its messages. If the request
-// was made before, it does nothing, and returns the first answer once that is safe.
-// An obstacle that the caller has met is returned in place of the commit, and only then.
-func (c *Client) CommitOnce(tx *Transaction, r *Request, obstacle error) (earlier []byte, err error) {
+// Recall returns the answer to a request that was made before, once that is safe, or else nil.
+func (c *Client) Recall(r *Request) (earlier []byte, err error) {
+	return c.recallOr(r, func() error { return nil })
+}
+
+// CommitOnce is Commit, which stores the request with its messages. If the request has
+// been made before, it is Recall.
+func (c *Client) CommitOnce(tx *Transaction, r *Request) (earlier []byte, err error) {
+	return c.recallOr(r, func() error { return c.commit(tx, nil, r) })
+}
+
+func (c *Client) recallOr(r *Request, first func() error) (earlier []byte, err error) {
 	sum := sha256.Sum256(message.Table{}.AppendString(string(c.user.ID()), r.Key))
 	r.hash = dedupeKey(sum[:])
 	all := &c.vhost.requests
 	all.mu.Lock()
 	if !all.has(r.hash, true, clock()) {
 		defer all.mu.Unlock()
-		if obstacle != nil {
-			return nil, obstacle
-		}
-		return nil, c.commit(tx, nil, r)
+		return nil, first()
 	}
 	seq, written := all.latest[r.hash].seq, all.changedAt
 	all.mu.Unlock()

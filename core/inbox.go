@@ -5,6 +5,8 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"fmt"
+	"strings"
+	"sync/atomic"
 
 	"github.com/warrenmq/warren/core/access"
 	"github.com/warrenmq/warren/core/message"
@@ -46,7 +48,10 @@ type inbox struct {
 	// These are guarded by Queue.mu. lossy sums the steps, which are in order.
 	lossy   int
 	steps   ordered.Deque[lossyRun]
-	replays []*replay // changes need the journal's lock too
+	replays replays // changes need the journal's lock too
+	splices []splice
+	// spliced says that the store does not have the last of them.
+	spliced bool
 	// replaying says that somebody is reading for the first replay.
 	replaying bool
 
@@ -57,6 +62,10 @@ type inbox struct {
 	// consumers that may not read the front message. Queue.mu guards both.
 	members map[*Queue]*access.TopicRule
 	shunned []*Consumer
+	// reliable counts the members above QoS 0.
+	reliable int
+	// foreign counts the bindings that no subscription has made.
+	foreign atomic.Int32
 
 	// These are guarded by VHost.mu. Memberships are the groups that an inbox is in.
 	memberships map[*Queue]Subscription
@@ -67,6 +76,10 @@ type inbox struct {
 type lossyRun struct {
 	size int
 	last uint64
+}
+
+func isSubscriberName(queue string) bool {
+	return strings.HasPrefix(queue, sessionPrefix) || strings.HasPrefix(queue, sharePrefix)
 }
 
 func boundedName(prefix, name string) string {
@@ -103,7 +116,9 @@ func (ch *change) closeInbox(q *Queue) {
 	for share := range in.memberships {
 		ch.leave(q, share)
 	}
-	ch.cancelReplays(q, func(*replay) bool { return true })
+	for filter := range in.replays.byFilter {
+		ch.cancelReplays(q, filter)
+	}
 	for name := range in.notes {
 		ch.define(noteKey(q.id, name), nil)
 	}
@@ -119,14 +134,16 @@ func (q *Queue) IsOriginOf(m *message.Message) bool {
 	return string(origin) == q.spec.Name
 }
 
-// Place puts a tailored copy into an inbox at the next Flush, ahead of what was routed there.
-func (c *Client) Place(inbox *Queue, tailored *message.Message) {
-	r := c.gather()
-	r.beginRoute()
-	r.match(inbox, false)
-	r.add(published{message: tailored})
-	shares := r.targets[r.route[0]].messages
-	shares[len(shares)-1].tailored = true
+// OnlySubscribes reports whether a message that was published to the topic exchange can
+// have reached an inbox in no other way than by a subscription that matches its topic.
+func (q *Queue) OnlySubscribes(m *message.Message) bool {
+	_, blind := m.Properties().Get(message.BlindKeys)
+	return q.inbox.foreign.Load() == 0 && !blind && !m.Properties().Headers().Get("CC").Present()
+}
+
+// mayDrop reports whether a queue with a role will send a message at QoS 0.
+func (q *Queue) mayDrop(m *message.Message, s share) bool {
+	return !s.tailored && (s.lossy || !m.Persistent() || q.spec.role == roleShare && q.inbox.reliable == 0)
 }
 
 // admitLossy drops a message that may be dropped, if too many such are waiting.
@@ -162,16 +179,11 @@ func (c *Client) Fence(inbox *Queue, position uint64) {
 	c.Note(inbox, fenceNote, binary.BigEndian.AppendUint64(nil, position))
 }
 
-const fenceNote = "\x00"
-
 // Positions returns the range of Hold.Seq in which the messages lie that were routed
 // to an inbox and are not settled.
 func (q *Queue) Positions() (from, to uint64) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	live := &q.lanes[liveLane]
-	if first, held := live.taken.First(); held {
-		return first, live.nextSeq
-	}
-	return live.undeliveredFrom(), live.nextSeq
+	return live.oldest(), live.nextSeq
 }

@@ -112,6 +112,22 @@ func (l *lane) undeliveredFrom() uint64 {
 	}
 }
 
+// next is at or before the message that peek would return.
+func (l *lane) next() uint64 {
+	if len(l.requeued) > 0 {
+		return l.requeued.first()
+	}
+	return l.undeliveredFrom()
+}
+
+// oldest is at or before every message that the lane has.
+func (l *lane) oldest() uint64 {
+	if first, held := l.taken.First(); held {
+		return first
+	}
+	return l.undeliveredFrom()
+}
+
 // closeGate holds back what is pushed from now on.
 func (l *lane) closeGate(j *journal.Journal, ticket journal.Ticket) {
 	if l.openGates(j); len(l.gates) == 0 || l.gates[len(l.gates)-1].ticket != ticket {

@@ -48,10 +48,14 @@ func (r *run) writeNotes(w *journal.Writer) {
 	for _, n := range r.notes {
 		// A queue is deleted under the journal's lock.
 		if !n.inbox.deleted && (n.of == none || r.messages[n.of].refusedBy == nil) {
-			n.inbox.inbox.setNote(n.name, n.value)
-			w.Define(noteKey(n.inbox.id, n.name), n.value)
+			n.inbox.writeNote(w, n.name, n.value)
 		}
 	}
+}
+
+func (q *Queue) writeNote(w *journal.Writer, name string, value []byte) {
+	q.inbox.setNote(name, value)
+	w.Define(noteKey(q.id, name), value)
 }
 
 func (in *inbox) setNote(name string, value []byte) {

@@ -48,16 +48,28 @@ func (v *VHost) check(by *access.Principal, verb access.Verb, kind, name string)
 	return refuse(Forbidden, "%v access to %s refused for user '%s'", verb, v.describe(kind, strings.Clone(name)), by.User.Name())
 }
 
-// checkQueue is check for a queue that may exist. Topic permissions would mean nothing to
-// one who could reach into the sessions of others.
+// checkQueue is check for a queue that may exist.
 func (c *Client) checkQueue(verb access.Verb, name string, q *Queue) error {
 	switch by := c.principal.Load(); {
 	case by == nil, q != nil && q.spec.Private && q.owner == c:
 		return nil
-	case q != nil && q.inbox != nil && (by.Topics(access.Read, message.TopicExchange) != nil || by.Topics(access.Write, message.TopicExchange) != nil):
-		return refuse(Forbidden, "%v access to %v refused for user '%s', who has topic permissions", verb, q, by.User.Name())
+	default:
+		return cmp.Or(c.vhost.checkReach(by, verb, name), c.check(verb, "queue", name))
 	}
-	return c.check(verb, "queue", name)
+}
+
+// checkReach keeps a user with topic permissions away from the sessions of others, without
+// which they would mean nothing.
+func (v *VHost) checkReach(by *access.Principal, verb access.Verb, queue string) error {
+	if by != nil && isSubscriberName(queue) && isConfined(by) {
+		return refuse(Forbidden, "%v access to %s refused for user '%s', who has topic permissions",
+			verb, v.describe("queue", strings.Clone(queue)), by.User.Name())
+	}
+	return nil
+}
+
+func isConfined(by *access.Principal) bool {
+	return by.Topics(access.Read, message.TopicExchange) != nil || by.Topics(access.Write, message.TopicExchange) != nil
 }
 
 // CheckConfigure refuses a client that may not declare a queue of that name.
@@ -98,6 +110,9 @@ func (v *VHost) checkPublish(by *access.Principal, m *message.Message, keys [][]
 		if name != "" || len(keys) > 1 || !IsReplyQueue(alias.String(m.Key())) || !by.May(access.Write, message.TopicExchange) {
 			return err
 		}
+	}
+	if name == "" {
+		return v.checkReach(by, access.Write, alias.String(m.Key()))
 	}
 	e := v.exchanges[name]
 	if e == nil || !e.byTopic {
@@ -163,14 +178,29 @@ func (c *Client) checkReplyTo(text []byte) error {
 	return c.vhost.topicRefused(by, access.Read, exchange, to.Key)
 }
 
+// checkReplyHeader is checkReplyTo for the header that gives MQTT a response topic.
+func (c *Client) checkReplyHeader(headers message.Table) error {
+	if by := c.principal.Load(); by == nil || !isConfined(by) {
+		return nil
+	}
+	for f := range headers.All() {
+		if string(f.Name) == address.ReplyTopicHeader {
+			if err := c.checkReplyTo(address.Address{Kind: address.Topic, Key: f.Value}.Append(nil)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
 // checkForwarding is for a dead-letter exchange, an alternate exchange or the destination
 // of a binding, into which messages go with nobody there to check their keys. It needs
 // the vhost's lock. Key is nil unless all get that one.
 func (c *Client) checkForwarding(exchange string, key []byte) error {
-	if err := c.check(access.Write, "exchange", exchange); err != nil {
-		return err
-	}
 	by := c.principal.Load()
+	if err := c.check(access.Write, "exchange", exchange); err != nil || exchange == "" {
+		return cmp.Or(err, c.vhost.checkReach(by, access.Write, string(key)))
+	}
 	switch rule := c.vhost.topicRule(by, access.Write, exchange); {
 	case rule == nil:
 	case key == nil:

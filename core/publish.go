@@ -41,6 +41,9 @@ func (r *run) publishOrReply(v *VHost, p published, by *access.Principal) (queue
 	return queues, queues == 0 && err == nil && !r.messages[len(r.messages)-1].retains, err
 }
 
+// HasQueue reports whether Send would find the queue there.
+func (c *Client) HasQueue(name []byte) bool { return c.vhost.hasQueue(name) }
+
 func (v *VHost) hasQueue(name []byte) bool {
 	v.mu.RLock()
 	defer v.mu.RUnlock()
@@ -107,7 +110,13 @@ func (c *Client) admit(m *message.Message) (*run, error) {
 	return r, nil
 }
 
+// maxPropertiesSize is above what any protocol's own limit comes to, and within what the store takes.
+const maxPropertiesSize = 4 << 20
+
 func (c *Client) checkProperties(m *message.Message) (err error) {
+	if size := len(m.Properties()); size > maxPropertiesSize {
+		return refuse(Conflict, "the message's headers and properties take %d bytes, and the limit is %d", size, maxPropertiesSize)
+	}
 	for name, value := range m.Properties().All() {
 		switch {
 		case name == message.UserID && string(value) != c.user.Name():
@@ -116,6 +125,11 @@ func (c *Client) checkProperties(m *message.Message) (err error) {
 			_, err = expirationOf(m)
 		case name == message.ReplyTo:
 			err = c.checkReplyTo(value)
+		case name == message.Headers:
+			// MQTT's own header is only a rendering of its response topic, which is checked as that.
+			if _, fromMQTT := m.Properties().Get(message.Verbatim); !fromMQTT {
+				err = c.checkReplyHeader(value)
+			}
 		}
 		if err != nil {
 			return err

@@ -163,7 +163,7 @@ func (q *Queue) front() int {
 }
 
 func (q *Queue) deliverable(l *lane) bool {
-	return l.ready() > 0 && (len(l.gates) == 0 || !l.gated(q.journal())) && (q.spec.role != roleInbox || !q.waitsForTailored(l))
+	return l.ready() > 0 && (len(l.gates) == 0 || !l.gated(q.journal())) && (q.spec.role != roleInbox || !q.holdsBack(l))
 }
 
 // pop moves past what l.peek returned, which is no longer valid after it.

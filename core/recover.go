@@ -1,10 +1,11 @@
 package core
 
 import (
-	"encoding/binary"
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/warrenmq/warren/core/access"
 	"github.com/warrenmq/warren/core/journal"
@@ -31,6 +32,7 @@ func (b *Broker) recover() error {
 	if err := b.store.Definitions(r.take); err != nil {
 		return err
 	}
+	slices.SortFunc(r.stored[kindReplay], func(a, b fields) int { return cmp.Compare(a.number("number"), b.number("number")) })
 	// Each kind needs only those before it.
 	for _, step := range []struct {
 		kind    byte
@@ -48,9 +50,11 @@ func (b *Broker) recover() error {
 	}
 	for _, d := range r.notes {
 		inbox, name := readNoteKey(d.Key)
-		q := r.byID[inbox]
-		if q.inbox.setNote(name, d.Value); name == fenceNote {
-			q.lanes[liveLane].nextSeq = max(q.lanes[liveLane].nextSeq, binary.BigEndian.Uint64(d.Value))
+		r.byID[inbox].restoreNote(name, d.Value)
+	}
+	for _, q := range r.byID {
+		if q.inbox != nil {
+			q.resumeReplays()
 		}
 	}
 	return nil

@@ -23,14 +23,46 @@ type replay struct {
 	next, below uint64
 	written     journal.Ticket
 	// number orders an inbox's replays.
-	number    int64
-	cancelled bool
+	number int64
+	ended  bool
+	// catchUp leaves out the persistent messages, which the inbox has had.
+	catchUp bool
 
 	// The rest belongs to whoever has set inbox.replaying. The spans follow the one
 	// that is being read, which ends at spanEnd.
 	spans   spans
 	spanEnd uint64
 	filter  *topic.Trie[bool]
+}
+
+// replays are those of an inbox. The first in order has not ended.
+type replays struct {
+	order    []*replay
+	byFilter map[string][]*replay
+}
+
+func (all *replays) add(p *replay) {
+	if n := len(all.order); n > 0 {
+		p.number = max(p.number, all.order[n-1].number+1)
+	} else {
+		all.byFilter = map[string][]*replay{}
+	}
+	all.order, all.byFilter[p.Filter] = append(all.order, p), append(all.byFilter[p.Filter], p)
+}
+
+// end takes the first replay of its filter.
+func (all *replays) end(p *replay) {
+	if p.ended, all.byFilter[p.Filter] = true, all.byFilter[p.Filter][1:]; len(all.byFilter[p.Filter]) == 0 {
+		delete(all.byFilter, p.Filter)
+	}
+	for len(all.order) > 0 && all.order[0].ended {
+		all.order[0], all.order = nil, all.order[1:]
+	}
+	if len(all.order) == 0 {
+		*all = replays{}
+	} else if len(all.order) > 4*len(all.byFilter)+64 {
+		all.order = slices.DeleteFunc(all.order, func(p *replay) bool { return p.ended })
+	}
 }
 
 // addReplay comes after the binding, with the vhost still locked, so that each
@@ -46,39 +78,40 @@ func (ch *change) addReplay(q *Queue, s Subscription) {
 	ch.write()
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if pending := q.inbox.replays; len(pending) > 0 {
-		p.number = pending[len(pending)-1].number + 1
-	}
-	p.at, q.inbox.replays = q.lanes[liveLane].nextSeq, append(q.inbox.replays, p)
-	if q.stored {
+	p.at = q.lanes[liveLane].nextSeq
+	if q.inbox.replays.add(p); q.stored {
 		ch.define(p.definition(q))
 	}
 }
 
-func (ch *change) cancelReplays(q *Queue, condemned func(*replay) bool) {
+func (ch *change) cancelReplays(q *Queue, filter string) {
 	ch.write()
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	q.inbox.replays = slices.DeleteFunc(q.inbox.replays, func(p *replay) bool {
-		if p.cancelled = condemned(p); p.cancelled && q.stored {
+	for _, p := range q.inbox.replays.byFilter[filter] {
+		if q.inbox.replays.end(p); q.stored {
 			ch.undefine(p.definition(q))
 		}
-		return p.cancelled
-	})
+	}
 }
 
-// waitsForTailored reports whether l is the live lane of an inbox, and must let
-// retained messages go first.
-func (q *Queue) waitsForTailored(l *lane) bool {
-	return l == &q.lanes[liveLane] && len(l.requeued) == 0 && (q.lanes[tailoredLane].ready() > 0 || q.dueReplay() != nil)
+// resumeReplays follows a restart. What was retained since a replay began may have replaced
+// a message that it had yet to bring, and have been lost from the inbox for being transient.
+func (q *Queue) resumeReplays() {
+	all, end := &q.inbox.replays, q.vhost.retained.nextSeq
+	for _, p := range slices.Clone(all.order) {
+		if same := all.byFilter[p.Filter]; same[len(same)-1] == p && p.below < end {
+			all.add(&replay{Subscription: p.Subscription, at: q.lanes[liveLane].nextSeq, next: p.below, below: end, catchUp: true})
+		}
+	}
 }
 
 // dueReplay returns the first replay, if all that came before it has been delivered.
 func (q *Queue) dueReplay() *replay {
-	if len(q.inbox.replays) == 0 {
+	if len(q.inbox.replays.order) == 0 {
 		return nil
 	}
-	if p, live := q.inbox.replays[0], &q.lanes[liveLane]; len(live.requeued) == 0 && (live.ready() == 0 || live.undeliveredFrom() >= p.at) {
+	if p, live := q.inbox.replays.order[0], &q.lanes[liveLane]; live.ready() == 0 || live.next() >= p.at {
 		return p
 	}
 	return nil
@@ -106,13 +139,6 @@ func (c *Client) Replay(inbox *Queue) {
 	}
 }
 
-func (q *Queue) replayInTurn() {
-	turns := q.vhost.broker.pumpTurns
-	turns <- struct{}{}
-	defer func() { <-turns }()
-	q.replay()
-}
-
 func (q *Queue) replay() {
 	b := q.vhost.broker
 	q.mu.Lock()
@@ -122,23 +148,28 @@ func (q *Queue) replay() {
 		if b.journal.AwaitSafe(p.written) != nil {
 			return // the broker is stopping
 		}
-		copies, next, size := p.read(q, next, room)
-		room -= size
+		if p.filter == nil {
+			var searched int
+			p.filter, p.spanEnd = topic.New[bool](topic.MQTT), next
+			p.filter.At(p.Filter)
+			p.spans, searched = q.vhost.retained.find(p.Filter, next, p.below)
+			room -= searched
+		}
+		b.pumpTurns <- struct{}{}
+		copies, next, size := p.read(q, next, max(room, minReadAhead))
 		q.takeCopies(p, copies, next)
+		b.relieve()
+		<-b.pumpTurns
+		room -= size
 		q.mu.Lock()
 	}
 	q.inbox.replaying = false
 	q.serveAndUnlock()
-	b.relieve()
 }
 
 // read tailors messages from the position next on, until it has read about limit bytes.
 func (p *replay) read(q *Queue, next uint64, limit int) (copies []*message.Message, _ uint64, size int) {
 	rt, b := &q.vhost.retained, q.vhost.broker
-	if p.filter == nil {
-		p.filter, p.spans, p.spanEnd = topic.New[bool](topic.MQTT), rt.find(p.Filter, next, p.below), next
-		p.filter.At(p.Filter)
-	}
 	var matcher topic.Matcher[bool]
 	var scratch []byte
 	for now := clock(); size < limit && (next < p.spanEnd || len(p.spans) > 0); {
@@ -155,8 +186,9 @@ func (p *replay) read(q *Queue, next uint64, limit int) (copies []*message.Messa
 		for _, item := range items {
 			m := item.Message
 			next, size = item.Seq+1, size+m.Size()+entryCost
-			if len(p.filter.MatchTopic(m.Topic(&scratch), &matcher)) > 0 && deadline(m, none) > now && (!p.NoLocal || !q.IsOriginOf(m)) {
-				copies = append(copies, Tailor(m, p.QoS, true, p.ID))
+			wanted := deadline(m, none) > now && (!p.NoLocal || !q.IsOriginOf(m)) && (!p.catchUp || !m.Persistent())
+			if wanted && len(p.filter.MatchTopic(m.Topic(&scratch), &matcher)) > 0 {
+				copies = append(copies, rt.tailor(item, &p.Subscription))
 			}
 		}
 	}
@@ -171,7 +203,7 @@ func (q *Queue) takeCopies(p *replay, copies []*message.Message, next uint64) {
 	w := q.journal().Begin()
 	q.mu.Lock()
 	gated := false
-	if !p.cancelled && !q.deleted {
+	if !p.ended && !q.deleted {
 		for _, m := range copies {
 			var slot journal.Slot
 			if q.stored && m.Persistent() {
@@ -181,6 +213,7 @@ func (q *Queue) takeCopies(p *replay, copies []*message.Message, next uint64) {
 				q.lanes[tailoredLane].closeGate(q.journal(), w.Ticket())
 				gated = true
 			}
+			q.spliceAt(p.at, w, slot)
 			q.push(tailoredLane, m, w, slot)
 			q.mayExpire = q.mayExpire || q.deadlineOf(m) != never
 		}
@@ -193,17 +226,14 @@ func (q *Queue) takeCopies(p *replay, copies []*message.Message, next uint64) {
 }
 
 func (q *Queue) moveReplay(w *journal.Writer, p *replay, next uint64) {
-	done := next == p.below
-	if p.next = next; q.stored {
+	if p.next = next; next == p.below {
+		q.inbox.replays.end(p)
+	}
+	if q.stored {
 		key, value := p.definition(q)
-		if done {
+		if p.ended {
 			value = nil
 		}
 		w.Define(key, value)
-	}
-	if in := q.inbox; done {
-		if in.replays[0], in.replays = nil, in.replays[1:]; len(in.replays) == 0 {
-			in.replays = nil
-		}
 	}
 }

@@ -3,6 +3,7 @@ package core
 import (
 	"cmp"
 	"encoding/binary"
+	"runtime"
 	"slices"
 	"sync"
 
@@ -10,6 +11,7 @@ import (
 	"github.com/warrenmq/warren/core/message"
 	"github.com/warrenmq/warren/core/topic"
 	"github.com/warrenmq/warren/internal/alias"
+	"github.com/warrenmq/warren/internal/shared"
 )
 
 // The lanes under a vhost's own serial. A retained message has the same position in
@@ -24,6 +26,13 @@ const (
 	// sweepPause is the least time between two searches for expired messages, which
 	// look at all of them. None is delivered late meanwhile.
 	sweepPause = 5_000
+	// sweepShare stretches that, to so many times as long as a search takes.
+	sweepShare = 50
+	// A search lets go of its locks after so many topics and levels.
+	searchStride = 2048
+	longSearch   = 16 * searchStride
+	// largeRetained is the size from which subscribers share a tailored copy.
+	largeRetained = 64 << 10
 	// spanGap is how many unwanted positions are cheaper to read than to skip.
 	spanGap = 8
 )
@@ -40,9 +49,29 @@ type retained struct {
 	count   int
 	nextSeq uint64
 	// changedAt is the batch that must be safe before the store agrees with topics.
-	changedAt journal.Ticket
-	timer     alarmClock
-	sweptAt   int64
+	changedAt  journal.Ticket
+	timer      alarmClock
+	sweepAfter int64
+
+	// searching is held by a search that has turned out long, so that there is one at a time.
+	searching sync.Mutex
+	copies    shared.Values[retainedCopy, message.Message]
+}
+
+type retainedCopy struct {
+	seq uint64
+	id  uint32
+	qos byte
+}
+
+func (rt *retained) tailor(item journal.Item, s *Subscription) *message.Message {
+	if item.Message.Size() < largeRetained {
+		return Tailor(item.Message, s.QoS, true, s.ID)
+	}
+	m, _ := rt.copies.Get(retainedCopy{item.Seq, s.ID, s.QoS}, func() (*message.Message, error) {
+		return Tailor(item.Message, s.QoS, true, s.ID), nil
+	})
+	return m
 }
 
 type retainedEntry struct {
@@ -97,7 +126,7 @@ func (rt *retained) erase(w *journal.Writer, e *retainedEntry) {
 }
 
 func (rt *retained) sweepBy(deadline int64) {
-	if at := max(deadline, rt.sweptAt+sweepPause); rt.timer.needs(at) {
+	if at := max(deadline, rt.sweepAfter); rt.timer.needs(at) {
 		rt.timer.set(rt.vhost.broker, at, rt.sweep)
 	}
 }
@@ -106,22 +135,38 @@ func (rt *retained) sweepBy(deadline int64) {
 func (rt *retained) sweep() {
 	b := rt.vhost.broker
 	w := b.journal.Begin()
-	defer w.End()
 	rt.mu.Lock()
-	defer rt.mu.Unlock()
 	rt.timer.rang()
-	rt.sweptAt = clock()
-	next := int64(never)
+	began, next := clock(), int64(never)
+	rt.sweepAfter = began + sweepPause
 	rt.topics.DeleteFunc(func(e *retainedEntry) bool {
-		if e.deadline > rt.sweptAt {
+		if e.deadline > began {
 			next = min(next, e.deadline)
 			return false
 		}
 		rt.erase(w, e)
 		b.CountDrop(Expired, 1)
 		return true
-	})
+	}, everyStride(func() {
+		rt.mu.Unlock()
+		w.End()
+		runtime.Gosched()
+		w = b.journal.Begin()
+		rt.mu.Lock()
+	}))
+	rt.sweepAfter = max(rt.sweepAfter, began+sweepShare*(clock()-began))
 	rt.sweepBy(next)
+	rt.mu.Unlock()
+	w.End()
+}
+
+func everyStride(pause func()) (step func()) {
+	steps := 0
+	return func() {
+		if steps++; steps%searchStride == 0 {
+			pause()
+		}
+	}
 }
 
 func (rt *retained) recover(store journal.Store) error {
@@ -136,16 +181,26 @@ func (rt *retained) recover(store journal.Store) error {
 // That is a few bytes for a million messages, or at worst a fraction of one for each.
 type spans []byte
 
-// find returns spans, counted from the position from, that cover what a filter matches below a position.
-func (rt *retained) find(filter string, from, below uint64) (found spans) {
+// find returns spans, counted from the position from, that cover what a filter matches below a
+// position, and about how many topics it has looked at.
+func (rt *retained) find(filter string, from, below uint64) (found spans, searched int) {
 	var positions []uint64
 	rt.mu.RLock()
 	rt.topics.Select(filter, func(e *retainedEntry) {
 		if from <= e.seq && e.seq < below {
 			positions = append(positions, e.seq)
 		}
-	})
+	}, everyStride(func() {
+		rt.mu.RUnlock()
+		if searched += searchStride; searched == longSearch {
+			rt.searching.Lock()
+		}
+		rt.mu.RLock()
+	}))
 	rt.mu.RUnlock()
+	if searched >= longSearch {
+		defer rt.searching.Unlock()
+	}
 	slices.Sort(positions)
 	for len(positions) > 0 {
 		n := 1
@@ -156,7 +211,7 @@ func (rt *retained) find(filter string, from, below uint64) (found spans) {
 		found = binary.AppendUvarint(binary.AppendUvarint(found, positions[0]-from), end-positions[0])
 		from, positions = end, positions[n:]
 	}
-	return found
+	return found, searched
 }
 
 // cut takes the first span, given where the last one ended.

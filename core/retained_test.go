@@ -40,7 +40,7 @@ func (r *rig) take(inbox *Queue, limit int) (taken []Delivery) {
 	for len(taken) < limit {
 		r.Replay(inbox)
 		deliveries := r.fetch(inbox, limit-len(taken))
-		if len(deliveries) == 0 && len(inbox.inbox.replays) == 0 {
+		if len(deliveries) == 0 && len(inbox.inbox.replays.order) == 0 {
 			break
 		}
 		for _, d := range deliveries {

@@ -1,12 +1,9 @@
 package core
 
 import (
-	"strings"
-
 	"github.com/warrenmq/warren/core/access"
 	"github.com/warrenmq/warren/core/message"
 	"github.com/warrenmq/warren/core/topic"
-	"github.com/warrenmq/warren/internal/alias"
 )
 
 // routing is a run's working memory for finding a message's queues.
@@ -136,8 +133,8 @@ func (r *run) findRoute(v *VHost, exchange []byte, m *message.Message, keys [][]
 			return errTooDeep
 		}
 		if e == v.topics {
-			if r.onTopics = true; external && strings.HasPrefix(alias.String(m.Key()), systemKeyPrefix) {
-				return ErrSystemTopic
+			if r.onTopics = true; external && isSystemKey(m.Key()) {
+				return errSystemTopic
 			}
 		}
 		if e.router.route(m, r); r.matches == before && e.hasAlternate {

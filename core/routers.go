@@ -29,10 +29,10 @@ type defaultRouter struct{ vhost *VHost }
 func (defaultRouter) add(*binding) error { return errDefaultExchange }
 func (defaultRouter) remove(*binding)    {}
 
-func (d defaultRouter) route(_ *message.Message, r *run) {
+func (d defaultRouter) route(m *message.Message, r *run) {
 	for i, key := range r.keys {
-		// Through CC, a subscriber would see a topic that nobody has checked.
-		if q := d.vhost.queues[string(key)]; q != nil && (i == 0 || q.inbox == nil) {
+		// Only a publisher's own key has been checked against topic permissions.
+		if q := d.vhost.queues[string(key)]; q != nil && (q.inbox == nil || i == 0 && len(m.Exchange()) == 0 && !m.Envelope().DeadLettered) {
 			r.match(q, false)
 		}
 	}

@@ -15,6 +15,7 @@ const ampleMemory = 1 << 30
 func held(t *testing.T, test func(*rig, *Queue)) {
 	synctest.Test(t, func(t *testing.T) {
 		r := newRig(t, ampleMemory)
+		r.openSession("device", SessionTerms{Linger: Forever})
 		q := r.declare("q", true)
 		synctest.Wait()
 		r.disk.verdicts = make(chan error)
@@ -94,7 +95,7 @@ func TestRepeatingAnUnsyncedChangeWaitsForIt(t *testing.T) {
 		"bind":          func(c *Client) error { return c.Bind("q", replacement) },
 		"unbind":        func(c *Client) error { return c.Unbind("q", old) },
 		"subscribe": func(c *Client) error {
-			q, _ := c.Queue("q")
+			q, _ := c.Queue(SessionName("device"))
 			_, err := c.Resubscribe(q, nil, &Subscription{Filter: "a/#"}, false)
 			return err
 		},

@@ -1,8 +1,6 @@
 package core
 
 import (
-	"encoding/binary"
-
 	"github.com/warrenmq/warren/core/access"
 	"github.com/warrenmq/warren/core/message"
 	"github.com/warrenmq/warren/internal/alias"
@@ -19,22 +17,6 @@ type Subscription struct {
 	// KeepRetain and ID mean something only to the adapter.
 	KeepRetain bool
 	ID         uint32
-}
-
-// Tailor returns a copy of a message that says how it is to be sent, for Place.
-func Tailor(m *message.Message, qos byte, retain bool, ids ...uint32) *message.Message {
-	e := m.Envelope()
-	e.SetQoS(min(m.QoS(), qos))
-	var encoded []byte
-	for _, id := range ids {
-		if id != 0 {
-			encoded = binary.BigEndian.AppendUint32(encoded, id)
-		}
-	}
-	if e.Retain = retain; encoded != nil {
-		e.Properties = e.Properties.With(message.SubscriptionIDs, encoded)
-	}
-	return message.New(&e, m.Body())
 }
 
 func (s *Subscription) binding(q *Queue) bindingID {
@@ -88,7 +70,7 @@ func (ch *change) refilter(q *Queue, old, replacement *Subscription, retained bo
 			ch.unbind(b)
 		}
 		if replacement == nil || retained {
-			ch.cancelReplays(q, func(p *replay) bool { return p.Filter == old.Filter })
+			ch.cancelReplays(q, old.Filter)
 		}
 	}
 	if replacement != nil {
@@ -117,16 +99,16 @@ func (q *Queue) enrol(share *Queue, s Subscription) {
 	if q.inbox.memberships == nil {
 		q.inbox.memberships = map[*Queue]Subscription{}
 	}
-	_, known := q.inbox.memberships[share]
-	if q.inbox.memberships[share] = s; known {
-		return
-	}
+	old, known := q.inbox.memberships[share]
+	q.inbox.memberships[share] = s
 	share.mu.Lock()
 	defer share.mu.Unlock()
 	if share.inbox.members == nil {
 		share.inbox.members = map[*Queue]*access.TopicRule{}
 	}
-	share.inbox.members[q] = nil
+	if share.inbox.reliable += int(min(s.QoS, 1)) - int(min(old.QoS, 1)); !known {
+		share.inbox.members[q] = nil
+	}
 }
 
 // leave deletes a group's queue with its last member.
@@ -140,6 +122,7 @@ func (ch *change) leave(q, share *Queue) {
 	}
 	share.mu.Lock()
 	delete(share.inbox.members, q)
+	share.inbox.reliable -= int(min(s.QoS, 1))
 	last, awaited := len(share.inbox.members) == 0, share.inbox.shunned != nil
 	share.forgive()
 	share.mu.Unlock()
@@ -155,7 +138,7 @@ func (ch *change) leave(q, share *Queue) {
 func (c *Client) Subscriptions(inbox *Queue) (all []Subscription) {
 	_ = c.alter(func(ch *change) error {
 		for _, b := range inbox.bindings {
-			if b.filter && b.arguments != "" { // one without was not made by Resubscribe
+			if b.subscribes() {
 				s := fields(b.arguments).subscription()
 				s.Filter = b.key
 				all = append(all, s)

@@ -7,8 +7,12 @@ const SystemPrefix = "$SYS/broker/"
 
 var systemKeyPrefix = string(message.AppendKey(nil, []byte(SystemPrefix)))
 
-// ErrSystemTopic refuses a client's message on such a topic.
-var ErrSystemTopic = refuse(Forbidden, "only the broker publishes under %s", SystemPrefix)
+// isSystemKey takes dots and slashes alike, since some subscriber would.
+func isSystemKey(key []byte) bool {
+	return len(key) >= len(SystemPrefix) && key[0] == SystemPrefix[0] && string(message.AppendKey(nil, key[:len(SystemPrefix)])) == systemKeyPrefix
+}
+
+var errSystemTopic = refuse(Forbidden, "only the broker publishes under %s", SystemPrefix)
 
 // Announce publishes a message of the broker's own at the next Flush. It is no drop
 // if nobody listens.

@@ -121,7 +121,7 @@ func (r *run) checkTargets() error {
 	for i := range r.targets {
 		if t := &r.targets[i]; len(t.messages) > 0 {
 			if reason, obstacle := r.obstacle(t); reason != 0 {
-				return refuse(reason, "partial tx completion was avoided: %v %s, so none of the transaction was carried out", t.queue, obstacle)
+				return refuse(reason, "%v %s, so none of the transaction was carried out", t.queue, obstacle)
 			}
 		}
 	}
@@ -136,15 +136,18 @@ func (r *run) obstacle(t *target) (Reason, string) {
 	if q.deleted && q.stored {
 		return Conflict, "was deleted"
 	}
-	// A consumer that is waiting would take the messages as they came.
-	if q.deleted || !q.rules.refusing || q.ready == 0 && len(q.willing) > 0 {
+	if q.deleted || !q.rules.refusing {
 		return 0, ""
 	}
-	bytes := q.readyBytes
-	for _, share := range t.messages {
+	// Consumers that are waiting would take the first messages as they came.
+	left, bytes := t.messages, q.readyBytes
+	if q.ready == 0 {
+		left = left[q.appetite(len(left)):]
+	}
+	for _, share := range left {
 		bytes += int64(len(r.messages[share.index].message.Body()))
 	}
-	if q.rules.exceeded(q.ready+len(t.messages), bytes) {
+	if len(left) > 0 && q.rules.exceeded(q.ready+len(left), bytes) {
 		return Full, "is full"
 	}
 	return 0, ""

@@ -134,7 +134,7 @@ func checkNewName(kind, name string) error {
 		return refuse(Conflict, "%s name %q is not UTF-8", kind, name)
 	case strings.HasPrefix(name, reservedPrefix):
 		return refuse(Forbidden, "%s name '%s' contains reserved prefix '%s*'", kind, name, reservedPrefix)
-	case kind == "queue" && (strings.HasPrefix(name, sessionPrefix) || strings.HasPrefix(name, sharePrefix)):
+	case kind == "queue" && isSubscriberName(name):
 		return refuse(Forbidden, "queue name '%s' is reserved for an MQTT session or shared subscription, which does not exist", name)
 	}
 	return nil

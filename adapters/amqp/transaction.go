@@ -90,7 +90,7 @@ func (ch *channel) commit() error {
 		}
 	})
 	if err := ch.client.Commit(&tx.Transaction, settlements); err != nil {
-		return err // closing the channel requeues them
+		return amqp.Errorf(amqp.PreconditionFailed, "partial tx completion was avoided: %v", err) // closing the channel requeues them
 	}
 	ch.conn.Guarded(func() {
 		for _, tag := range tx.tags {

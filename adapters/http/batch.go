@@ -10,17 +10,21 @@ import (
 	"github.com/warrenmq/warren/core/message"
 )
 
-const maxBatch = 10_000
+const (
+	maxBatch = 10_000
+	// maxObjectSize limits the text of headers and properties, which grows manyfold when decoded.
+	maxObjectSize = 128 << 10
+)
 
 type batchMessage struct {
 	target
-	Body        string         `json:"body"`
-	Encoding    string         `json:"encoding"`
-	Persistent  *bool          `json:"persistent"`
-	Retain      bool           `json:"retain"`
-	ContentType *string        `json:"content_type"`
-	Properties  map[string]any `json:"properties"`
-	Headers     map[string]any `json:"headers"`
+	Body        string  `json:"body"`
+	Encoding    string  `json:"encoding"`
+	Persistent  *bool   `json:"persistent"`
+	Retain      bool    `json:"retain"`
+	ContentType *string `json:"content_type"`
+	Properties  object  `json:"properties"`
+	Headers     object  `json:"headers"`
 }
 
 func (s *Server) publishBatch(r *request) error {
@@ -32,35 +36,55 @@ func (s *Server) publishBatch(r *request) error {
 	if err != nil {
 		return err
 	}
+	batch := struct {
+		Messages batchList `json:"messages"`
+	}{batchList{maxSize: s.env.MaxMessageSize}}
 	const want = `{"messages":[{"queue":"orders","body":"..."}]}`
-	var batch struct {
-		Messages []batchMessage `json:"messages"`
-	}
-	// Counting first takes no memory, where megabytes of empty objects would take gigabytes.
-	var counted struct{ Messages []ignored }
-	switch err := decodeJSON(body, &counted, want); {
-	case err != nil:
-		return err
-	case counted.Messages == nil:
-		return refusal(http.StatusBadRequest, "want JSON like %s", want)
-	case len(counted.Messages) > maxBatch:
-		return refusal(http.StatusRequestEntityTooLarge, "the batch has %d messages, and the limit is %d", len(counted.Messages), maxBatch)
-	}
 	if err := decodeJSON(body, &batch, want); err != nil {
 		return err
+	} else if batch.Messages.decoded == nil {
+		return refusal(http.StatusBadRequest, "want JSON like %s", want)
 	}
-	messages := make([]outgoing, len(batch.Messages))
-	for i := range messages {
-		if messages[i], err = batch.Messages[i].decode(s.env.MaxMessageSize); err != nil {
-			return inMessage(i, err)
-		}
-	}
-	return r.commit(messages, true)
+	return r.commit(batch.Messages.decoded, true)
 }
 
-type ignored struct{}
+// batchList decodes one message at a time, so that it can stop at the limit and say which is wrong.
+type batchList struct {
+	maxSize int
+	decoded []outgoing
+}
 
-func (*ignored) UnmarshalJSON([]byte) error { return nil }
+func (l *batchList) UnmarshalJSON(text []byte) error {
+	decoder := strictDecoder(text)
+	if opening, _ := decoder.Token(); opening != json.Delim('[') || l.decoded != nil {
+		return refusal(http.StatusBadRequest, `give "messages" once, as an array`)
+	}
+	for l.decoded = []outgoing{}; decoder.More(); {
+		if len(l.decoded) == maxBatch {
+			return refusal(http.StatusRequestEntityTooLarge, "the batch has more than %d messages, which is the limit", maxBatch)
+		}
+		var given batchMessage
+		var m outgoing
+		err := explainJSON(decoder.Decode(&given), nil, `{"queue":"orders","body":"..."}`)
+		if err == nil {
+			m, err = given.decode(l.maxSize)
+		}
+		if err != nil {
+			return inMessage(len(l.decoded), err)
+		}
+		l.decoded = append(l.decoded, m)
+	}
+	return nil
+}
+
+type object map[string]any
+
+func (o *object) UnmarshalJSON(text []byte) error {
+	if len(text) > maxObjectSize {
+		return refusal(http.StatusRequestEntityTooLarge, "headers or properties take %d bytes, and the limit is %d", len(text), maxObjectSize)
+	}
+	return strictDecoder(text).Decode((*map[string]any)(o))
+}
 
 func inMessage(index int, err error) error { return fmt.Errorf("messages[%d]: %w", index, err) }
 
@@ -85,7 +109,10 @@ func (b *batchMessage) decode(maxSize int) (_ outgoing, err error) {
 	if e.Properties, err = b.properties(); err != nil {
 		return outgoing{}, err
 	}
-	return b.message(&e, body)
+	if err := b.complete(&e); err != nil {
+		return outgoing{}, err
+	}
+	return outgoing{message.New(&e, body), b.Queue != nil}, nil
 }
 
 func (b *batchMessage) properties() (p message.Properties, err error) {

@@ -37,11 +37,15 @@ func (s *Server) call(to func(*request) target) func(*request) error {
 		if err != nil {
 			return err
 		}
-		m.Message = asRequest(m.Message, replies.Name(), timeout)
+		// No worker can be waiting on a queue that does not exist.
+		m = outgoing{Message: asRequest(m.Message, replies.Name(), timeout)}
 		if routed, err := r.send(m); err != nil {
 			return err
 		} else if routed == 0 {
 			return refusal(http.StatusGatewayTimeout, "there will be no reply: no queue or subscriber took the request")
+		}
+		if err := r.client.Sync(); err != nil {
+			return err
 		}
 		return r.answerWithReply(replies, timeout)
 	}

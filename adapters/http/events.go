@@ -1,9 +1,7 @@
 package http
 
 import (
-	"bufio"
 	"context"
-	"encoding/json"
 	"net/http"
 	"time"
 
@@ -71,18 +69,18 @@ func (s *Server) events(r *request) error {
 	}
 	for err == nil && ctx.Err() == nil {
 		if err = http.NewResponseController(r.Response().Writer).Flush(); err == nil {
-			err = st.sendNext(ctx, r)
+			err = st.sendNext(ctx, r, s.streams.share())
 		}
 	}
 	return err
 }
 
 // sendNext writes the events that are ready, or waits for one.
-func (st *stream) sendNext(ctx context.Context, r *request) error {
+func (st *stream) sendNext(ctx context.Context, r *request, share int) error {
 	quiet, cancel := context.WithTimeout(ctx, quietLimit)
 	defer cancel()
-	st.forgetOld(time.Now())
-	deliveries, err := st.client.Await(quiet, st.inbox, maxMessages)
+	st.forgetOld(time.Now(), share)
+	deliveries, err := st.client.Await(quiet, st.inbox, min(share, maxMessages))
 	// All are kept before any is written, so that a failure leaves no hold behind.
 	first, now := st.last, time.Now()
 	for _, d := range deliveries {
@@ -98,18 +96,14 @@ func (st *stream) sendNext(ctx context.Context, r *request) error {
 	return st.writeEvents(r.Response(), deliveries, first)
 }
 
-func (st *stream) writeEvents(w *echo.Response, deliveries []core.Delivery, after uint64) error {
-	out := bufio.NewWriterSize(w, min(len(deliveries), 64)<<9) // it keeps the first error for Flush
-	encoder := json.NewEncoder(out)
-	encoder.SetEscapeHTML(false)
+func (st *stream) writeEvents(to *echo.Response, deliveries []core.Delivery, after uint64) error {
+	w := newMessageWriter(to, len(deliveries))
 	for i, d := range deliveries {
 		encoded := encodeMessage(d.Message)
 		encoded.Retained = d.Tailored()
-		_, _ = out.Write(append(st.appendID(append(out.AvailableBuffer(), "id: "...), after+uint64(i)+1), "\ndata: "...))
-		if err := encoder.Encode(encoded); err != nil {
-			return err
-		}
-		_ = out.WriteByte('\n')
+		_, _ = w.out.Write(append(st.appendID(append(w.out.AvailableBuffer(), "id: "...), after+uint64(i)+1), "\ndata: "...))
+		w.write(&encoded, d.Message.Body())
+		_ = w.out.WriteByte('\n')
 	}
-	return out.Flush()
+	return w.out.Flush()
 }

@@ -2,6 +2,7 @@ package http
 
 import (
 	"bufio"
+	"bytes"
 	"encoding/base64"
 	"encoding/json"
 	"io"
@@ -14,9 +15,10 @@ import (
 	"github.com/warrenmq/warren/internal/alias"
 )
 
+// messageJSON is written by a messageWriter, which fills in the body.
 type messageJSON struct {
-	Body     string `json:"body"`
-	Encoding string `json:"encoding"`
+	Body     struct{} `json:"body,omitzero"`
+	Encoding string   `json:"encoding"`
 	*leaseJSON
 	Retained    bool   `json:"retained,omitempty"`
 	Persistent  bool   `json:"persistent"`
@@ -37,11 +39,11 @@ type leaseJSON struct {
 
 func encodeMessage(m *message.Message) messageJSON {
 	encoded := messageJSON{
-		Body: alias.String(m.Body()), Encoding: "utf8", Persistent: m.Persistent(),
+		Encoding: "utf8", Persistent: m.Persistent(),
 		Exchange: alias.String(m.Exchange()), RoutingKey: alias.String(m.Key()),
 	}
 	if !isText(m.Body()) {
-		encoded.Body, encoded.Encoding = base64.StdEncoding.EncodeToString(m.Body()), "base64"
+		encoded.Encoding = "base64"
 	}
 	if encoded.Exchange == message.TopicExchange {
 		encoded.Topic = alias.String(m.Topic(new([]byte)))
@@ -68,24 +70,65 @@ func isText(body []byte) bool {
 	return utf8.Valid(body) && !slices.ContainsFunc(body, func(c byte) bool { return c < ' ' && c != '\t' && c != '\r' && c != '\n' })
 }
 
-// writeMessages encodes one message at a time, and so holds only one's text.
-func writeMessages(w io.Writer, deliveries []core.Delivery, l *lease) error {
-	out := bufio.NewWriterSize(w, 16<<10) // it keeps the first error for Flush
-	encoder := json.NewEncoder(out)
-	encoder.SetEscapeHTML(false)
-	_, _ = out.WriteString(`{"messages":[`)
+// bodyPiece is how much of a body is encoded at a time. Base64 needs a multiple of three.
+const bodyPiece = 3 << 12
+
+// messageWriter writes messages as JSON, so that a slow client costs no copy of a body.
+type messageWriter struct {
+	// out keeps the first error for Flush.
+	out     *bufio.Writer
+	scratch bytes.Buffer
+	encoder *json.Encoder
+}
+
+func newMessageWriter(w io.Writer, messages int) *messageWriter {
+	mw := &messageWriter{out: bufio.NewWriterSize(w, min(1+messages, 64)<<9)}
+	mw.encoder = json.NewEncoder(&mw.scratch)
+	mw.encoder.SetEscapeHTML(false)
+	return mw
+}
+
+// encode returns a value's text, and a newline, until it is called again.
+func (w *messageWriter) encode(value any) []byte {
+	w.scratch.Reset()
+	_ = w.encoder.Encode(value) // encodeField makes nothing that could fail
+	return w.scratch.Bytes()
+}
+
+func (w *messageWriter) write(rest *messageJSON, body []byte) {
+	_, err := w.out.WriteString(`{"body":"`)
+	for len(body) > 0 && err == nil {
+		n := min(len(body), bodyPiece)
+		if rest.Encoding == "base64" {
+			w.scratch.Reset()
+			w.scratch.Grow(base64.StdEncoding.EncodedLen(n))
+			_, err = w.out.Write(base64.StdEncoding.AppendEncode(w.scratch.AvailableBuffer(), body[:n]))
+		} else {
+			for n < len(body) && !utf8.RuneStart(body[n]) {
+				n++
+			}
+			quoted := w.encode(alias.String(body[:n]))
+			_, err = w.out.Write(quoted[1 : len(quoted)-2])
+		}
+		body = body[n:]
+	}
+	_, _ = w.out.WriteString(`",`)
+	_, _ = w.out.Write(w.encode(rest)[1:])
+}
+
+func writeMessages(to io.Writer, deliveries []core.Delivery, l *lease) error {
+	w := newMessageWriter(to, len(deliveries))
+	_, _ = w.out.WriteString(`{"messages":[`)
 	for i, d := range deliveries {
 		if i > 0 {
-			_ = out.WriteByte(',')
+			_ = w.out.WriteByte(',')
 		}
 		encoded := encodeMessage(d.Message)
 		encoded.leaseJSON = &leaseJSON{l.receipt(i), d.Redelivered}
-		if err := encoder.Encode(encoded); err != nil {
-			return err
-		}
+		w.write(&encoded, d.Message.Body())
 	}
-	_, _ = out.WriteString("]}\n")
-	return out.Flush()
+	_, _ = w.out.WriteString("]}\n")
+	return w.out.Flush()
 }
 
 func encodeField(f message.Field) any {

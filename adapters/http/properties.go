@@ -11,6 +11,7 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf16"
+	"unicode/utf8"
 
 	"github.com/labstack/echo/v4"
 
@@ -53,6 +54,9 @@ func propertiesOf(request http.Header) (p message.Properties, err error) {
 		}
 	}
 	for name, values := range request {
+		if strings.HasPrefix(name, "Warren-") && (len(values) > 1 || !utf8.ValidString(values[0])) {
+			return nil, refusal(http.StatusBadRequest, "give the header %.64q once, and in UTF-8, or else use %s with \\u escapes", name, jsonHeaders)
+		}
 		if own, found := strings.CutPrefix(name, headerPrefix); found {
 			if headers == nil {
 				headers = map[string]any{}
@@ -134,6 +138,10 @@ func setProperties(answer http.Header, m *message.Message) {
 	for _, h := range propertyHeaders {
 		if value, found := m.Properties().Get(h.property); found {
 			text, _ := h.property.Field(value).AppendText(nil)
+			// Some frameworks put a character set there, which an HTTP client would try to decompress.
+			if h.property == message.ContentEncoding && !slices.Contains([]string{"identity", "gzip", "deflate", "br", "zstd"}, string(text)) {
+				h.name = "Warren-" + h.name
+			}
 			set(h.name, strings.Map(printable, string(text)))
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"encoding/json"
+	"io"
 	"net/http"
 	"slices"
 
@@ -12,6 +13,7 @@ import (
 	"github.com/warrenmq/warren/core"
 	"github.com/warrenmq/warren/core/message"
 	"github.com/warrenmq/warren/internal/alias"
+	"github.com/warrenmq/warren/internal/pool"
 )
 
 const (
@@ -74,12 +76,10 @@ func (t *target) direct(e *message.Envelope) error {
 	return nil
 }
 
-func (t *target) message(e *message.Envelope, body []byte) (outgoing, error) {
-	if err := t.direct(e); err != nil {
-		return outgoing{}, err
-	}
+// complete makes an envelope ready.
+func (t *target) complete(e *message.Envelope) error {
 	e.Retain = e.Retain || message.AsksToRetain(e.Properties.Headers())
-	return outgoing{message.New(e, body), t.Queue != nil}, nil
+	return t.direct(e)
 }
 
 // admit comes before the body is read.
@@ -99,11 +99,34 @@ func (s *Server) readMessage(r *request, to target, persistent bool) (outgoing, 
 	if err := cmp.Or(persistentErr, retainErr, propertiesErr, s.admit(r)); err != nil {
 		return outgoing{}, err
 	}
-	body, err := r.readBody(s.env.MaxMessageSize)
-	if err != nil {
+	e := message.Envelope{Persistent: persistent, Retain: retain, Properties: properties}
+	if err := to.complete(&e); err != nil {
 		return outgoing{}, err
 	}
-	return to.message(&message.Envelope{Persistent: persistent, Retain: retain, Properties: properties}, body)
+	m, err := r.readInto(&e, s.env.MaxMessageSize)
+	return outgoing{m, to.Queue != nil}, err
+}
+
+// readInto takes a body of a known size straight into its message, as it arrives.
+func (r *request) readInto(e *message.Envelope, limit int) (*message.Message, error) {
+	size := r.Request().ContentLength
+	if size <= 0 || size > int64(limit) {
+		body, err := r.readBody(limit)
+		return message.New(e, body), err
+	}
+	var b message.Builder
+	b.Begin(e, int(size))
+	piece := pool.Bytes.Get(min(int(size), 64<<10))
+	defer pool.Bytes.Put(piece)
+	for {
+		n, err := io.ReadFull(r.Request().Body, piece[:min(cap(piece), b.Missing())])
+		if err != nil {
+			return nil, refusal(http.StatusBadRequest, "cannot read the body: %v", err)
+		}
+		if m := b.Append(piece[:n]); m != nil {
+			return m, nil
+		}
+	}
 }
 
 type published struct {
@@ -148,13 +171,20 @@ func (r *request) commit(messages []outgoing, isBatch bool) error {
 		return err
 	}
 	var tx core.Transaction
-	answer, err := r.gather(&tx, messages, isBatch)
-	var earlier []byte
+	var answer, earlier []byte
 	if once != nil {
 		// The first time may have succeeded, whatever has changed since.
+		earlier, err = r.client.Recall(once)
+	}
+	if earlier == nil && err == nil {
+		answer, err = r.gather(&tx, messages, isBatch)
+	}
+	switch {
+	case earlier != nil || err != nil:
+	case once != nil:
 		once.Answer = answer
-		earlier, err = r.client.CommitOnce(&tx, once, err)
-	} else if err == nil {
+		earlier, err = r.client.CommitOnce(&tx, once)
+	default:
 		err = r.client.Commit(&tx, nil)
 	}
 	if err := cmp.Or(err, r.client.Sync()); err != nil {
@@ -169,17 +199,31 @@ func (r *request) commit(messages []outgoing, isBatch bool) error {
 
 func (r *request) gather(tx *core.Transaction, messages []outgoing, isBatch bool) (answer []byte, err error) {
 	result := published{Messages: make([]published, len(messages))}
+	blame := func(i int, err error) error {
+		if isBatch {
+			return inMessage(i, err)
+		}
+		return err
+	}
+	// A batch that is bound to be refused creates no queue.
+	if slices.ContainsFunc(messages, func(m outgoing) bool { return m.createsQueue && !r.client.HasQueue(m.Key()) }) {
+		for j, m := range messages {
+			if err := r.client.CheckPublish(m.Message); err != nil {
+				return nil, blame(j, err)
+			}
+		}
+	}
 	for i, m := range messages {
-		if err = core.CheckTransacted(tx.Size(), m.Size()); err == nil && m.createsQueue {
+		if core.CheckTransacted(tx.Size(), m.Size()) != nil {
+			err = refusal(http.StatusRequestEntityTooLarge, "the batch is too large for the number of queues that it reaches: split it")
+		} else if m.createsQueue {
 			err = r.client.Provide(m.Key(), durableQueue)
 		}
 		if err == nil {
 			result.Messages[i].Routed, err = r.client.PublishIn(tx, m.Message)
 		}
-		if err != nil && isBatch {
-			return nil, inMessage(i, err)
-		} else if err != nil {
-			return nil, err
+		if err != nil {
+			return nil, blame(i, err)
 		}
 		result.Routed += result.Messages[i].Routed
 	}

@@ -3,6 +3,7 @@ package http
 import (
 	"cmp"
 	"net/http"
+	"strings"
 
 	"github.com/warrenmq/warren/core"
 	"github.com/warrenmq/warren/core/message"
@@ -23,7 +24,7 @@ func (r *request) answerQueue(status int, q *core.Queue) error {
 func declareQueue(r *request) error {
 	body, err := r.readBody(maxSmallBody)
 	var asked struct {
-		Arguments map[string]any `json:"arguments"`
+		Arguments object `json:"arguments"`
 	}
 	if err == nil && len(body) > 0 {
 		err = decodeJSON(body, &asked, `{"arguments":{"x-message-ttl":60000}}`)
@@ -31,6 +32,11 @@ func declareQueue(r *request) error {
 	arguments, argumentsErr := tableOf(asked.Arguments, 0)
 	if err := cmp.Or(err, argumentsErr); err != nil {
 		return err
+	}
+	for name := range asked.Arguments {
+		if !core.IsQueueArgument(name) {
+			return refusal(http.StatusBadRequest, "there is no queue argument %.64q", name)
+		}
 	}
 	if r.queueName() == "" {
 		return refusal(http.StatusBadRequest, "the queue name is empty")
@@ -89,6 +95,9 @@ func (r *request) filter() (string, error) {
 	if !message.IsTopic(topic.Example(filter)) {
 		return "", refusal(http.StatusBadRequest, "%.300q is not a topic filter: it is a topic in which any level may be +, "+
 			"and the last may be #, written %%23", filter)
+	}
+	if strings.HasPrefix(filter, "$share/") {
+		return "", refusal(http.StatusBadRequest, "$share/ is only for MQTT: to share messages, have several clients receive from one queue")
 	}
 	return filter, nil
 }

@@ -1,7 +1,9 @@
 package http
 
 import (
+	"bytes"
 	"cmp"
+	"net/http"
 	"time"
 
 	"github.com/labstack/echo/v4"
@@ -25,8 +27,10 @@ func (s *Server) receive(r *request) error {
 	if err := cmp.Or(limitErr, waitErr, termErr); err != nil {
 		return err
 	}
-	if _, err := r.readBody(maxSmallBody); err != nil {
+	if body, err := r.readBody(maxSmallBody); err != nil {
 		return err
+	} else if len(bytes.TrimSpace(body)) > 0 && decodeJSON(body, new(struct{}), "") != nil {
+		return refusal(http.StatusBadRequest, "this call takes no body: put max, wait and lease in the query")
 	}
 	q, err := r.client.Queue(r.queueName())
 	if err != nil {

@@ -1,9 +1,7 @@
 package http
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -18,7 +16,6 @@ import (
 
 	"github.com/warrenmq/warren/adapters/transport"
 	"github.com/warrenmq/warren/core"
-	"github.com/warrenmq/warren/internal/textfile"
 )
 
 // request is a call by a user who has logged in.
@@ -62,7 +59,7 @@ func (s *Server) operation(handle func(*request) error, parameters ...string) ec
 func parseQuery(raw string, known []string) (url.Values, error) {
 	query, err := url.ParseQuery(raw)
 	if err != nil {
-		return nil, refusal(http.StatusBadRequest, "the query is malformed: %v", err)
+		return nil, refusal(http.StatusBadRequest, "the query is malformed, and its values must be percent-encoded: %v", err)
 	}
 	for name := range query {
 		if !slices.Contains(known, name) {
@@ -91,23 +88,6 @@ func (r *request) readBody(limit int) ([]byte, error) {
 		return nil, refusal(http.StatusBadRequest, "cannot read the body: %v", err)
 	}
 	return body, nil
-}
-
-// decodeJSON is strict, so that a typo cannot pass for a default.
-func decodeJSON(text []byte, into any, want string) error {
-	text, err := textfile.Decode(text)
-	if err == nil {
-		decoder := json.NewDecoder(bytes.NewReader(text))
-		decoder.DisallowUnknownFields()
-		decoder.UseNumber()
-		if err = decoder.Decode(into); err == nil && len(bytes.TrimSpace(text[decoder.InputOffset():])) > 0 {
-			err = errors.New("more follows the first value")
-		}
-	}
-	if err != nil {
-		return refusal(http.StatusBadRequest, "want JSON like %s: %.300s", want, err.Error())
-	}
-	return nil
 }
 
 // await is Client.Await for that long. It also ends when the client leaves, which net/http

@@ -18,6 +18,9 @@ const (
 	// maxUnconfirmed bounds what a stream keeps of its events. It is more than the
 	// buffers between the broker and a client hold.
 	maxUnconfirmed = 16 << 20
+	// All streams together keep eventBudget events, though each may keep minShare.
+	eventBudget = 1 << 17
+	minShare    = 128
 	// eventCost is about what keeping an event costs, beside its message.
 	eventCost = 128
 )
@@ -56,6 +59,13 @@ type streams struct {
 
 func (st *stream) appendID(dst []byte, number uint64) []byte {
 	return strconv.AppendUint(append(append(dst, st.name...), '.'), number, 10)
+}
+
+// share returns how many events one stream may keep.
+func (all *streams) share() int {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	return max(eventBudget/max(len(all.named), 1), minShare)
 }
 
 // open begins a stream, which takes the client over.
@@ -167,10 +177,10 @@ func (st *stream) keep(d core.Delivery, now time.Time) {
 }
 
 // forgetOld never lets go of a large event merely for its own size.
-func (st *stream) forgetOld(now time.Time) {
+func (st *stream) forgetOld(now time.Time, share int) {
 	for st.sent.Len() > 0 {
 		e := st.sent.Front()
-		if st.sentSize-e.size < maxUnconfirmed && now.Sub(e.at) < resumeWindow {
+		if st.sent.Len() <= share && st.sentSize-e.size < maxUnconfirmed && now.Sub(e.at) < resumeWindow {
 			return
 		}
 		st.client.Settle(e.hold, core.Ack)

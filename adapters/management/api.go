@@ -4,6 +4,7 @@ package management
 
 import (
 	"cmp"
+	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -139,7 +140,9 @@ func (c *call) read(into any) error {
 	if err = cmp.Or(err, textErr); err == nil {
 		err = json.Unmarshal(text, into)
 	}
-	if err != nil {
+	if _, ok := errors.AsType[base64.CorruptInputError](err); ok {
+		return badRequest("password_hash is not base64")
+	} else if err != nil {
 		return badRequest("the body is not the JSON that this call takes: %v", err)
 	}
 	return nil

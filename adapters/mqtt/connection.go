@@ -132,6 +132,7 @@ func (c *connection) EndRun() error {
 	}
 	c.freeCompleted()
 	c.forgetHistory()
+	c.reserveSharedIDs()
 	c.resumeBlocked()
 	return c.client.AwaitCredit()
 }

@@ -19,10 +19,9 @@ import (
 const (
 	// replyPrefix starts a topic that stands for another protocol's reply address.
 	replyPrefix = "$reply/"
-	// replyTopicHeader is how RabbitMQ shows a Response Topic.
-	replyTopicHeader = "x-reply-to-topic"
 	// maxShortText is the longest correlation id that every protocol can carry.
-	maxShortText = 255
+	maxShortText      = 255
+	maxPropertiesSize = 1 << 20
 )
 
 var transient = message.Properties{}.Append(message.DeliveryMode, []byte{1})
@@ -34,6 +33,9 @@ func (c *connection) newMessage(p *mqtt.Publish, signed bool) (*message.Message,
 	}
 	if message.TooDeep(p.Topic) {
 		return nil, mqtt.Errorf(mqtt.TopicNameInvalid, "the topic has more than %d levels, which is the limit", message.MaxDepth)
+	}
+	if len(p.Properties) > maxPropertiesSize {
+		return nil, mqtt.Errorf(mqtt.PacketTooLarge, "the properties take %d bytes, and the limit is %d", len(p.Properties), maxPropertiesSize)
 	}
 	if err := c.env.CheckSize(uint64(len(p.Payload))); err != nil {
 		return nil, mqtt.Errorf(mqtt.PacketTooLarge, "%v", err)
@@ -126,7 +128,7 @@ func (d *decoder) decode(p *mqtt.Publish, isReply bool) error {
 		d.scratch = reply.Append(d.scratch[:0])
 		d.properties = d.properties.Append(message.ReplyTo, d.scratch)
 		d.scratch = message.AppendKey(d.scratch[:0], reply.Key)
-		d.headers = d.headers.AppendString(replyTopicHeader, alias.String(d.scratch))
+		d.headers = d.headers.AppendString(address.ReplyTopicHeader, alias.String(d.scratch))
 	}
 	if d.addUserHeaders(); len(d.headers) > 0 {
 		d.properties = d.properties.Append(message.Headers, d.headers)

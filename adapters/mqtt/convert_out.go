@@ -62,7 +62,7 @@ func (e *encoder) translate(m *message.Message) {
 		switch isText := f.Kind == message.String || f.Kind == message.Bytes; {
 		case isText && string(f.Name) == address.CorrelationHeader:
 			correlation = f.Value
-		case isText && string(f.Name) == replyTopicHeader:
+		case isText && string(f.Name) == address.ReplyTopicHeader:
 			replyKey = f.Value
 		default:
 			e.addUser(f)

@@ -28,6 +28,9 @@ type tally struct {
 	online map[*connection]struct{}
 	most   int
 	closed traffic
+	// total is the sum as of summedAt.
+	total    traffic
+	summedAt time.Time
 }
 
 func (s *Service) tallyOf(vhost string) *tally {
@@ -63,10 +66,14 @@ func (s *Service) counters(client *core.Client) []counter {
 	t, census := s.tallyOf(client.VHost()), client.Census()
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	total, connected := t.closed, len(t.online)
-	for c := range t.online {
-		total.add(c)
+	// With many connections, a sum is kept for a microsecond for each.
+	if time.Since(t.summedAt) > time.Duration(len(t.online)-100)*time.Microsecond {
+		t.total, t.summedAt = t.closed, time.Now()
+		for c := range t.online {
+			t.total.add(c)
+		}
 	}
+	total, connected := t.total, len(t.online)
 	sessions := max(census.Sessions, connected)
 	return []counter{
 		{"version", "Warren " + s.env.Version}, {"uptime", fmt.Sprintf("%d seconds", time.Since(s.started)/time.Second)},

@@ -63,6 +63,10 @@ func (s *source) Encode(out *transport.Output, d core.Delivery) core.Answer {
 	defer workspaces.Put(w)
 	p := mqtt.Publish{Topic: m.Topic(&w.topic), Payload: m.Body()}
 	g, flight := s.plan(&d, p.Topic, w)
+	if g.unwanted {
+		s.env.Broker.CountDrop(core.Unsubscribed, 1)
+		return core.Consumed
+	}
 	if p.QoS, p.Retain = g.qos, g.retain; s.version == mqtt.V5 {
 		w.encode(m)
 		for _, id := range g.ids {
@@ -121,13 +125,13 @@ func (s *source) plan(d *core.Delivery, name []byte, w *workspace) (g grant, fli
 		if s.group.ID != 0 {
 			w.ids = append(w.ids, s.group.ID)
 		}
-		return grant{min(m.QoS(), s.group.QoS), m.Retain() && s.group.KeepRetain, w.ids}, sharedFlight
+		return grant{qos: min(m.QoS(), s.group.QoS), retain: m.Retain() && s.group.KeepRetain, ids: w.ids}, sharedFlight
 	case d.Tailored():
 		encoded, _ := m.Properties().Get(message.SubscriptionIDs)
 		for id := range slices.Chunk(encoded, 4) {
 			w.ids = append(w.ids, binary.BigEndian.Uint32(id))
 		}
-		return grant{m.QoS(), m.Retain(), w.ids}, tailoredFlight
+		return grant{qos: m.QoS(), retain: m.Retain(), ids: w.ids}, tailoredFlight
 	default:
 		return s.grantFor(d, name, w), liveFlight
 	}

@@ -20,7 +20,9 @@ type subscriptions struct {
 	historyEnd uint64
 	// forgetAt is the length at which changed is looked through in any case.
 	forgetAt int
-	groups   map[string]*source // by "$share/group/filter"
+	// unsubscribed says that messages may still arrive that no filter matches.
+	unsubscribed bool
+	groups       map[string]*source // by "$share/group/filter"
 }
 
 type filter struct {
@@ -34,6 +36,8 @@ type grant struct {
 	qos    byte
 	retain bool
 	ids    []uint32
+	// unwanted says that its subscription has been ended.
+	unwanted bool
 }
 
 func (s *subscriptions) at(text string) *filter {
@@ -85,14 +89,15 @@ func (s *subscriptions) tidy(text string, f *filter) {
 func (s *subscriptions) commonQoS() (qos byte, ok bool) {
 	total := s.byQoS[0] + s.byQoS[1] + s.byQoS[2]
 	i := slices.Index(s.byQoS[:], total)
-	return byte(i), i >= 0 && total > 0 && s.particular == 0 && len(s.changed) == 0
+	return byte(i), i >= 0 && total > 0 && s.particular == 0 && len(s.changed) == 0 && !s.unsubscribed
 }
 
 // grantFor takes the highest QoS, and every id, of the filters that match [MQTT-3.3.4-2].
-// A message that none matches was sent to the queue itself, and keeps its own QoS.
+// A message that came in some other way keeps its own QoS.
 func (c *connection) grantFor(d *core.Delivery, name []byte, w *workspace) grant {
 	m := d.Message
-	if qos, ok := c.commonQoS(); ok && string(m.Exchange()) == message.TopicExchange {
+	onTopics := string(m.Exchange()) == message.TopicExchange
+	if qos, ok := c.commonQoS(); ok && onTopics {
 		return grant{qos: min(qos, m.QoS())}
 	}
 	if c.filters == nil {
@@ -101,7 +106,8 @@ func (c *connection) grantFor(d *core.Delivery, name []byte, w *workspace) grant
 	g, matched := grant{ids: w.ids[:0]}, false
 	for _, f := range c.filters.MatchTopic(name, &w.matcher) {
 		qos := f.qosAt(d.Seq)
-		if qos == unsubscribed || f.NoLocal && c.inbox.IsOriginOf(m) {
+		// What may have been sent must be finished [MQTT-3.10.4-3].
+		if qos == unsubscribed || !f.active && !d.Redelivered || f.NoLocal && c.inbox.IsOriginOf(m) {
 			continue
 		}
 		g.qos, g.retain, matched = max(g.qos, qos), g.retain || f.KeepRetain && m.Retain(), true
@@ -112,5 +118,6 @@ func (c *connection) grantFor(d *core.Delivery, name []byte, w *workspace) grant
 	if w.ids = g.ids; !matched || g.qos > m.QoS() {
 		g.qos = m.QoS()
 	}
+	g.unwanted = !matched && onTopics && !d.Redelivered && c.inbox.OnlySubscribes(m)
 	return g
 }

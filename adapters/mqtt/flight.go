@@ -35,6 +35,8 @@ type flights struct {
 	releasing map[uint16]bool
 	completed []uint16
 	releases  uint64
+	// sharedReserved is what noteSharedIDs says.
+	sharedReserved uint64
 	// unfinished counts against the window.
 	unfinished, window int
 	// resumed says that the client may know of messages that this connection has not sent.

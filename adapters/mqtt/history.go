@@ -17,6 +17,8 @@ const (
 	periodSize = 9
 	// maxPeriods bounds a history. Later changes apply to the messages since its end too.
 	maxPeriods = 64
+	// maxHistories bounds how many filters have one, likewise.
+	maxHistories = 4096
 	// unsubscribed stands for a QoS.
 	unsubscribed = 0xff
 )
@@ -58,7 +60,7 @@ func (s *subscriptions) remember(text string, h history) {
 // endPeriod comes before a filter's subscription changes. Either may be nil.
 func (c *connection) endPeriod(text string, old, replacement *core.Subscription) {
 	from, to := c.inbox.Positions()
-	if from >= to || qosOf(old) == qosOf(replacement) {
+	if from >= to || len(c.changed) >= maxHistories || qosOf(old) == qosOf(replacement) {
 		return
 	}
 	var h history

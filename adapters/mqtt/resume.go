@@ -17,6 +17,8 @@ const (
 	noteReleasing = 'o'
 	// A filter, whose history is the value.
 	noteHistory = 'h'
+	// Where the next connection's ids for shared subscriptions start. The value is big-endian.
+	noteSharedIDs = 's'
 )
 
 func idNote(kind byte, id uint16) string { return string([]byte{kind, byte(id >> 8), byte(id)}) }
@@ -39,6 +41,12 @@ func (c *connection) resume(present bool) error {
 				return err
 			}
 		}
+		c.reserveSharedIDs()
+		if c.groups != nil {
+			if err := c.client.Sync(); err != nil {
+				return err
+			}
+		}
 	}
 	c.resumeBlocked()
 	return nil
@@ -53,6 +61,8 @@ func (c *connection) readNotes(notes map[string][]byte) {
 			c.unreleased = with(c.unreleased, binary.BigEndian.Uint16([]byte(name[1:])), struct{}{})
 		case noteReleasing:
 			releasing = append(releasing, name)
+		case noteSharedIDs:
+			c.lastNumber[sharedFlight] = binary.BigEndian.Uint64(value)
 		case noteHistory:
 			c.conn.Guarded(func() { c.remember(name[1:], value) })
 		}

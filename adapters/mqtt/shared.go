@@ -1,6 +1,10 @@
 package mqtt
 
-import "github.com/warrenmq/warren/core"
+import (
+	"encoding/binary"
+
+	"github.com/warrenmq/warren/core"
+)
 
 func (c *connection) join(old *core.Subscription, s core.Subscription) error {
 	share, err := c.client.Resubscribe(c.inbox, old, &s, false)
@@ -25,4 +29,18 @@ func (c *connection) leave(name string, member *source) error {
 	c.groups = without(c.groups, name)
 	_, err := c.client.Resubscribe(c.inbox, member.group, nil, false)
 	return err
+}
+
+// reserveSharedIDs keeps the next connection of a stored session from starting with the packet
+// ids that this one has in flight. A late PUBACK there would consume another message.
+func (c *connection) reserveSharedIDs() {
+	const ahead = 4 * maxInFlight
+	if c.groups == nil {
+		return
+	}
+	var last uint64
+	if c.conn.Guarded(func() { last = c.lastNumber[sharedFlight] }); last+ahead/2 > c.sharedReserved {
+		c.sharedReserved = last + ahead
+		c.client.Note(c.inbox, string(noteSharedIDs), binary.BigEndian.AppendUint64(nil, c.sharedReserved))
+	}
 }

@@ -63,7 +63,7 @@ func (c *connection) subscribe(frame mqtt.Frame) error {
 			return err
 		}
 	}
-	if c.inbox != nil {
+	if c.reserveSharedIDs(); c.inbox != nil {
 		c.client.Replay(c.inbox)
 	}
 	err = c.answer(suback.Append(nil, c.version))
@@ -136,6 +136,6 @@ func (c *connection) unsubscribeFrom(text string) (mqtt.Reason, error) {
 	}
 	c.endPeriod(text, old, nil)
 	_, err := c.client.Resubscribe(c.inbox, old, nil, false)
-	c.conn.Guarded(func() { c.setFilter(text, nil) })
+	c.conn.Guarded(func() { c.setFilter(text, nil); c.unsubscribed = true })
 	return mqtt.Success, err
 }

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/warrenmq/warren/core/address"
 	"github.com/warrenmq/warren/core/message"
@@ -48,7 +50,10 @@ func (d *decoder) decode(headers []stomp.Header, envelope *message.Envelope) err
 		switch string(h.Name) {
 		case "destination", "receipt", stomp.ContentLength:
 		case "persistent":
-			envelope.Persistent = string(h.Value) == "true"
+			// In doubt the message is kept.
+			text := strings.TrimSpace(alias.String(h.Value))
+			persistent, err := strconv.ParseBool(text)
+			envelope.Persistent = persistent || err != nil && text != ""
 		case "transaction":
 			d.transacted = true
 		case "message-id":

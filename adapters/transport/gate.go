@@ -44,8 +44,8 @@ func NewGate(config *tls.Config, proxies []netip.Prefix, log *slog.Logger) (*Gat
 	return &Gate{tls: config, proxies: proxies, log: log, maxSockets: max(files-max(files/8, minSpareFiles), 2)}, err
 }
 
-// MaxConnections leaves some sockets on which to tell further clients that there is no room.
-func (g *Gate) MaxConnections() int { return int(g.maxSockets - max(g.maxSockets/16, 1)) }
+// crowded is true while some sockets are left, on which to tell clients that there is no room.
+func (g *Gate) crowded() bool { return g.sockets.Load() > g.maxSockets-max(g.maxSockets/16, 1) }
 
 // Guard returns the listener for a Server or WebServer to accept from.
 func (g *Gate) Guard(l net.Listener, secure bool) net.Listener { return &guarded{l, g, secure} }

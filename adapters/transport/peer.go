@@ -55,6 +55,9 @@ func (e *Env) Authenticate(w http.ResponseWriter, r *http.Request, urlToken stri
 
 // Open connects a user to a vhost, for as long as the user has the right to be there.
 func (c *Conn) Open(user *access.User, vhost string) (*core.Client, error) {
+	if c.socket.gate.crowded() {
+		return nil, &core.Error{Reason: core.Full, Text: "the broker has as many connections as its file descriptors allow, which is its limit"}
+	}
 	client, err := c.env.Broker.Connect(user, vhost)
 	if err == nil {
 		err = client.Register(c.Interrupt)

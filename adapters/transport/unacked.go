@@ -51,12 +51,10 @@ func (u *Unacked) Settle(client *core.Client, tag uint64, cumulative bool, outco
 
 // Take is Settle for a transaction: it appends the settlements, for the caller to commit.
 func (u *Unacked) Take(settlements []core.Settlement, tag uint64, cumulative bool, outcome core.Outcome) []core.Settlement {
-	after := tag - 1
-	if cumulative {
-		after = 0
+	for first, ok := u.First(); cumulative && ok && first < tag; first, ok = u.First() {
+		settlements = u.Take(settlements, first, false, outcome)
 	}
-	for _, tag := range u.Between(after, tag) {
-		hold, _ := u.Remove(tag)
+	if hold, found := u.Remove(tag); found {
 		settlements = append(settlements, core.Settlement{Hold: hold, Outcome: outcome})
 	}
 	return settlements

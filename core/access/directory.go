@@ -20,6 +20,8 @@ import (
 // failureTime is the least that a failed login takes. That hides whether its user exists.
 const failureTime = 100 * time.Millisecond
 
+const maxShownName = 64
+
 // Login is what a client shows to get in.
 type Login struct {
 	User, Password string
@@ -140,15 +142,20 @@ func (d *Directory) identify(login *Login) (*User, error) {
 	case u == nil && byCertificate:
 		return nil, fmt.Errorf("there is no user '%.255s', whom the certificate names", login.User)
 	case u == nil:
-		// Some clients put a token or key there.
-		return nil, errCredentials
+		return nil, wrongCredentials(login.User)
 	case byCertificate:
 		return u, nil
 	}
 	return u, d.checkPassword(u, login)
 }
 
-var errCredentials = errors.New("invalid credentials: wrong user name or password")
+// wrongCredentials leaves out a long name: some clients put a token or key there.
+func wrongCredentials(name string) error {
+	if len(name) > maxShownName {
+		return errors.New("invalid credentials")
+	}
+	return fmt.Errorf("invalid credentials for user '%s'", name)
+}
 
 func checkOrigin(name string, login *Login) error {
 	if name == Guest && !login.Loopback {
@@ -166,12 +173,15 @@ func (d *Directory) checkPassword(u *User, login *Login) error {
 	mac.Write(alias.Bytes(a.Password.Value))
 	mac.Write(alias.Bytes(login.Password))
 	shown := digest(mac.Sum(nil))
-	right, err := d.throttle.try(guesserOf(login.From, u), shown, func() bool {
-		if a.verified.Load() == nil && a.Password.Algorithm == Argon2id {
-			d.hashing <- struct{}{}
-			defer func() { <-d.hashing }()
+	gate := func() (leave func()) {
+		if a.verified.Load() != nil || a.Password.Algorithm != Argon2id {
+			return func() {}
 		}
-		// Of many clients that waited there, only the first pays.
+		d.hashing <- struct{}{}
+		return func() { <-d.hashing }
+	}
+	right, err := d.throttle.try(guesserOf(login.From, u), shown, func() bool {
+		// Of many clients that waited at the gate, only the first pays.
 		if verified := a.verified.Load(); verified != nil {
 			return hmac.Equal(verified[:], shown[:])
 		}
@@ -180,9 +190,9 @@ func (d *Directory) checkPassword(u *User, login *Login) error {
 			a.verified.Store(new(shown))
 		}
 		return right
-	})
+	}, gate)
 	if err == nil && !right {
-		return errCredentials
+		return wrongCredentials(login.User)
 	}
 	return err
 }

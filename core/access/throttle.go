@@ -47,9 +47,9 @@ type guesses struct {
 	last  time.Time
 }
 
-// try runs check in the guesser's turn. A client that repeats one outdated password is
+// try runs check in the guesser's turn, once gate has returned. A client that repeats one outdated password is
 // not guessing, and holds up no other that shares its address and user.
-func (t *throttle) try(by guesser, password digest, check func() bool) (right bool, err error) {
+func (t *throttle) try(by guesser, password digest, check func() bool, gate func() (leave func())) (right bool, err error) {
 	t.mu.Lock()
 	g := t.records[by]
 	if g != nil && time.Since(g.last) > forgiveAfter {
@@ -69,13 +69,26 @@ func (t *throttle) try(by guesser, password digest, check func() bool) (right bo
 			return false, errThrottled
 		}
 	}
-	if check() {
-		return true, nil
+	leave := gate()
+	// Guesses that came all at once have waited at the gate, while the first were found wrong.
+	if !slowed && t.slows(by) {
+		leave()
+		return t.try(by, password, check, gate)
 	}
-	if t.note(by, password); slowed {
+	if right = check(); !right {
+		t.note(by, password)
+	}
+	if leave(); slowed && !right {
 		time.Sleep(guessPause)
 	}
-	return false, nil
+	return right, nil
+}
+
+func (t *throttle) slows(by guesser) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	g := t.records[by]
+	return g != nil && len(g.wrong) >= freeGuesses
 }
 
 func (t *throttle) note(by guesser, password digest) {

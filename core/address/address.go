@@ -40,6 +40,9 @@ var prefixes = [...]string{
 // CorrelationHeader holds correlation data that is not short text.
 const CorrelationHeader = "x-correlation-id"
 
+// ReplyTopicHeader is how RabbitMQ shows a response topic, as a routing key.
+const ReplyTopicHeader = "x-reply-to-topic"
+
 const maxExchangeSize = 255
 
 // Address is a destination. Its slices may point into the text that it was read from.

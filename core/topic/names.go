@@ -5,16 +5,21 @@ import "strings"
 // Select is the reverse of MatchTopic, for a trie of topics without wildcards. It
 // visits the values of those that a filter matches, in no particular order. As in
 // MQTT, the filter has the wildcard for many words only at its end.
-func (t *Trie[V]) Select(filter string, visit func(*V)) { t.selectBelow(&t.root, filter, visit) }
+//
+// It calls step for each node, during which the trie may be changed. A topic that is
+// added or removed meanwhile may be visited or not, and any other is visited once.
+func (t *Trie[V]) Select(filter string, visit func(*V), step func()) {
+	t.selectBelow(&t.root, filter, visit, step)
+}
 
-func (t *Trie[V]) selectBelow(n *node[V], filter string, visit func(*V)) {
+func (t *Trie[V]) selectBelow(n *node[V], filter string, visit func(*V), step func()) {
 	word, rest, more := t.syntax.cut(filter)
 	follow := func(child *node[V]) {
-		switch {
+		switch step(); {
 		case word == t.syntax.many:
-			t.selectBelow(child, filter, visit)
+			t.selectBelow(child, filter, visit, step)
 		case more:
-			t.selectBelow(child, rest, visit)
+			t.selectBelow(child, rest, visit, step)
 		case child.value != nil:
 			visit(child.value)
 		}
@@ -35,27 +40,18 @@ func (t *Trie[V]) selectBelow(n *node[V], filter string, visit func(*V)) {
 	}
 }
 
-// DeleteFunc removes the patterns whose values are condemned.
-func (t *Trie[V]) DeleteFunc(condemned func(*V) bool) { t.root.prune(condemned) }
+// DeleteFunc removes the topics whose values are condemned. It calls step as Select does.
+func (t *Trie[V]) DeleteFunc(condemned func(*V) bool, step func()) { t.root.prune(condemned, step) }
 
-// prune returns nil for a node that is left empty.
-func (n *node[V]) prune(condemned func(*V) bool) *node[V] {
-	if n == nil {
-		return nil
-	}
-	if n.value != nil && condemned(n.value) {
+func (n *node[V]) prune(condemned func(*V) bool, step func()) {
+	if step(); n.value != nil && condemned(n.value) {
 		n.value = nil
 	}
-	n.one, n.many = n.one.prune(condemned), n.many.prune(condemned)
 	for word, child := range n.literals() {
-		if child.prune(condemned) == nil {
+		if child.prune(condemned, step); child.empty() && n.literal(word) == child {
 			n.setLiteral(word, nil)
 		}
 	}
-	if n.empty() {
-		return nil
-	}
-	return n
 }
 
 // Example returns an MQTT filter with a word for each wildcard that is in its right

@@ -111,12 +111,12 @@ func TestSelectAgreesWithANaiveMatcher(t *testing.T) {
 		}
 		if round%50 == 0 {
 			condemned := func(name string, _ bool) bool { return len(name)%3 == round%3 }
-			trie.DeleteFunc(func(name *string) bool { return condemned(*name, true) })
+			trie.DeleteFunc(func(name *string) bool { return condemned(*name, true) }, func() {})
 			maps.DeleteFunc(names, condemned)
 		}
 		filter := strings.TrimPrefix(spell("a", "$c", "", "+", "+")+[]string{"/a", "/+", "/#"}[random.IntN(3)], "a/")
 		var got, want []string
-		trie.Select(filter, func(name *string) { got = append(got, *name) })
+		trie.Select(filter, func(name *string) { got = append(got, *name) }, func() {})
 		for name := range names {
 			if matchNaively(MQTT, map[string]bool{filter: true}, name) != nil {
 				want = append(want, name)
@@ -127,7 +127,7 @@ func TestSelectAgreesWithANaiveMatcher(t *testing.T) {
 			t.Fatalf("%q selected %q, want %q", filter, got, want)
 		}
 	}
-	if trie.DeleteFunc(func(*string) bool { return true }); !trie.Empty() {
+	if trie.DeleteFunc(func(*string) bool { return true }, func() {}); !trie.Empty() {
 		t.Error("nodes are left after every name was deleted")
 	}
 }

@@ -90,9 +90,6 @@ func (s *Server) open(settings *configs.Settings, wrap func(journal.Store) journ
 		return err
 	}
 	options := core.Options{QueueMemory: int64(settings.QueueMemory), Limits: core.Limits(settings.Limits), Log: s.log}
-	if most := s.gate.MaxConnections(); options.Limits.Connections == 0 || options.Limits.Connections > most {
-		options.Limits.Connections = most
-	}
 	if s.tokens != nil {
 		options.VerifyToken = s.tokens.Verify
 	}
