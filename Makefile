@@ -1,5 +1,11 @@
 GO ?= go
 FUZZTIME ?= 10s
+SOAK ?= crash sync rude churn
+SOAK_CRASHES ?= 200
+SOAK_HOLD ?= 1s
+SOAK_HANDSHAKES ?= 5000
+SOAK_FLOOD_MIB ?= 4096
+SOAK_CHURN ?= 20m
 LINT_VERSION := v2.15.0
 LINT := bin/golangci-lint-$(LINT_VERSION)
 VENV := bin/venv
@@ -16,12 +22,33 @@ RACE = $(if $(filter 1,$(shell $(GO) env CGO_ENABLED)),-race)
 need = @command -v $(1) >/dev/null || { echo "$(1) is missing: install $(2)" >&2; exit 1; }
 
 .PHONY: build test lint lint-go lint-python lint-js fuzz interop interop-tools
+.PHONY: soak soak-crash soak-sync soak-rude soak-churn
 
 build:
 	CGO_ENABLED=0 $(GO) build -o bin/warren ./cmd/warren
 
 test:
 	$(GO) test $(RACE) ./...
+
+# The full versions of tests that make test runs briefly. They need Linux and some 10 GiB of disk, and
+# take turns so as not to disturb each other's figures. SOAK picks among them, as in SOAK='sync rude'.
+SOAK_TEST = $(GO) test -count=1 -v -parallel 1 -timeout 0
+
+soak:
+	@$(MAKE) --no-print-directory --keep-going --jobs 1 $(addprefix soak-,$(SOAK))
+
+soak-crash:
+	CONFORMANCE_CRASHES=$(SOAK_CRASHES) $(SOAK_TEST) ./conformance -run TestConfirmedMessagesSurviveRepeatedSIGKILL
+
+soak-sync:
+	SOAK_HOLD=$(SOAK_HOLD) $(SOAK_TEST) ./cmd/warren/server -run 'TestNoConfirmationLeaves|TestCommitReturns'
+
+soak-rude:
+	CONFORMANCE_HANDSHAKES=$(SOAK_HANDSHAKES) CONFORMANCE_FLOOD_MIB=$(SOAK_FLOOD_MIB) $(SOAK_TEST) ./conformance \
+		-run 'TestRudeClients|TestRunningOutOfDescriptors|TestMemoryWatermark|TestDiskWarning'
+
+soak-churn:
+	SOAK_CHURN=$(SOAK_CHURN) $(SOAK_TEST) ./cmd/warren/server -run TestChurn
 
 lint: lint-go lint-python lint-js
 

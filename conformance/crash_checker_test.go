@@ -3,6 +3,7 @@ package conformance
 import (
 	"fmt"
 	"hash/crc32"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -77,6 +78,61 @@ func (h history) violations() []string {
 		}
 	}
 	return found
+}
+
+// transaction is a run of one publisher's messages, which must take effect together or not at all.
+type transaction struct {
+	first messageID
+	size  int
+}
+
+// tornTransactions lists those that are neither whole in all of these queues nor absent from all.
+func tornTransactions(transactions []transaction, queues ...history) []string {
+	copies := map[messageID]int{}
+	for _, h := range queues {
+		consumed := map[messageID]bool{}
+		for _, s := range slices.Concat(h.sessions...) {
+			if s.acked && !consumed[s.id] {
+				consumed[s.id] = true
+				copies[s.id]++
+			}
+		}
+	}
+	var found []string
+	for _, tx := range transactions {
+		got := 0
+		for i := range tx.size {
+			got += copies[messageID{tx.first.publisher, tx.first.sequence + i}]
+		}
+		if whole := tx.size * len(queues); got != 0 && got != whole {
+			found = append(found, fmt.Sprintf("torn: %v has %d of %d copies", tx.first, got, whole))
+		}
+	}
+	return found
+}
+
+func TestCrashCheckerCatchesTornTransactions(t *testing.T) {
+	t.Parallel()
+	holding := func(sequences ...int) history {
+		var session []sighting
+		for _, sequence := range sequences {
+			session = append(session, sighting{id: messageID{"p", sequence}, acked: true})
+		}
+		return history{sessions: [][]sighting{session}}
+	}
+	transactions := []transaction{{messageID{"p", 0}, 2}, {messageID{"p", 2}, 2}}
+	for name, tc := range map[string]struct {
+		first, second history
+		want          string
+	}{
+		"all":                      {holding(0, 1, 2, 3), holding(0, 1, 2, 3), ""},
+		"none":                     {holding(2, 3), holding(2, 3), ""},
+		"half in every queue":      {holding(0, 1, 2), holding(0, 1, 2), "torn: {p 2} has 2 of 4 copies"},
+		"whole in only one queue":  {holding(0, 1, 2, 3), holding(2, 3), "torn: {p 0} has 2 of 4 copies"},
+		"a repeat fills in no gap": {holding(0, 0), holding(0, 1), "torn: {p 0} has 3 of 4 copies"},
+	} {
+		equal(t, name, strings.Join(tornTransactions(transactions, tc.first, tc.second), "\n"), tc.want)
+	}
 }
 
 func TestCrashCheckerCatchesEachKindOfViolation(t *testing.T) {
