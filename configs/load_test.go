@@ -156,7 +156,7 @@ func TestMistakesAreNamed(t *testing.T) {
 		{file: "[http]\nbind = '::'"}:          "w.toml:2: bind must come before the first [table]",
 		{file: "\n[kafka]"}:                    `w.toml:2: unknown table "kafka"`,
 		{file: "[[amqp]]\nlisten = 1"}:         `w.toml:1: "amqp" cannot be a list`,
-		{file: "[mqtt]\nlisten = 1.5"}:       "w.toml:2: mqtt.listen: want a string, a whole number, true or false",
+		{file: "[mqtt]\nlisten = 1.5"}:         "w.toml:2: mqtt.listen: want a string, a whole number, true or false",
 		{file: "[mqtt]\r\nlisten = 65536"}:     `w.toml:2: mqtt.listen: bad value "65536"`,
 		{file: "\nqueue_memory = 24MiB\n"}:     `in "queue_memory = 24MiB"`,
 		{file: "bind = ''\nbind = ''"}:         "w.toml:2: ",

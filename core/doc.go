@@ -4,7 +4,7 @@
 // An adapter authenticates, opens a [Client] for each connection and does
 // everything through it. Messages come back through a [Sink].
 //
-// Lock order: VHost.burying, the pager, Broker.mu, VHost.mu, the journal, the
+// Lock order: requests.mu, VHost.burying, the pager, Broker.mu, VHost.mu, the journal, the
 // wheel, Queue.mu, a Sink's own lock. Those of retained messages and of sessions
 // are last. A Client's comes before a Sink's.
 package core
