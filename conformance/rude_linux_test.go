@@ -21,8 +21,8 @@ import (
 
 // The budget for the broker's RssAnon, with the default settings. It does not depend on how much is published.
 const (
-	rudeBaseBudget      = 192 << 20
-	rudeHandshakeBudget = 24 << 10
+	rudeBaseBudget      = 224 << 20
+	rudeHandshakeBudget = 16 << 10
 )
 
 // handshakeTimeout is how long the broker gives a client to log in.
