@@ -3,17 +3,20 @@ package storage
 import (
 	"fmt"
 	"log/slog"
-	"path/filepath"
 	"strings"
 	"sync/atomic"
 )
 
-// badgerLog passes Badger's complaints on, and catches the one that Badger only
-// logs although the commit is not safe: a failed sync of the value log.
+// badgerLog passes Badger's complaints on, and catches those that Badger tells in
+// no other way.
 type badgerLog struct {
-	log         *slog.Logger
-	dir         string
+	log *slog.Logger
+	dir *directory
+	// syncFailure is a failed sync of the value log, after which the commit succeeds.
 	syncFailure atomic.Pointer[string]
+	// wedged says that Badger has read an entry whose length is damaged. It then
+	// keeps that file locked for good, and can neither collect nor close it.
+	wedged atomic.Bool
 }
 
 func (l *badgerLog) Errorf(format string, args ...any) {
@@ -22,6 +25,12 @@ func (l *badgerLog) Errorf(format string, args ...any) {
 		l.syncFailure.Store(&text)
 	}
 	l.log.Error("badger", "error", text)
+	var number uint32
+	if _, err := fmt.Sscanf(text, "Invalid read: vp: {Fid:%d", &number); err == nil {
+		l.wedged.Store(true)
+		l.log.Error("no disk space is freed until the next start")
+		l.mend(number)
+	}
 }
 
 func (l *badgerLog) Warningf(format string, args ...any) {
@@ -30,15 +39,18 @@ func (l *badgerLog) Warningf(format string, args ...any) {
 
 // Infof is the only place to learn which file is about to be collected.
 func (l *badgerLog) Infof(format string, args ...any) {
-	if format != "Rewriting fid: %d" {
-		return
+	if format == "Rewriting fid: %d" {
+		l.mend(args[0].(uint32))
 	}
-	name := valueLogName(uint64(args[0].(uint32)))
-	if mended, err := mendValueLog(filepath.Join(l.dir, name)); err != nil {
+}
+
+func (*badgerLog) Debugf(string, ...any) {}
+
+func (l *badgerLog) mend(number uint32) {
+	name := valueLogName(number)
+	if mended, err := mendValueLog(l.dir.join(name), l.dir.mark); err != nil {
 		l.log.Error("cannot check a value log", "file", name, "error", err)
 	} else if mended > 0 {
 		l.log.Error("a value log is damaged", "file", name, "values", mended)
 	}
 }
-
-func (*badgerLog) Debugf(string, ...any) {}

@@ -118,7 +118,7 @@ func (s *Store) storePages(shelf *shelf) error {
 
 func (s *Store) newBlob(data []byte) write {
 	s.nextBlob++
-	return write{s.nextBlob - 1, seal(uint64(s.nextBlob-1), data, 0)}
+	return write{key: s.nextBlob - 1, value: seal(uint64(s.nextBlob-1), data, 0)}
 }
 
 func (s *Store) writeRoot() error {
@@ -128,8 +128,10 @@ func (s *Store) writeRoot() error {
 		return err
 	}
 	if len(s.definitions.changed) > 0 {
-		merged := partWriter{store: s}
-		err := s.definitions.each(s.values, func(d journal.Definition) { merged.add(appendDefinition(merged.part, d)) })
+		merged := partWriter{store: s, kind: kindDefinitions}
+		err := s.definitions.each(s.values, func(d journal.Definition) {
+			merged.add(seal(s.dir.mark.seed(), appendDefinition(merged.part, d), len(merged.part)))
+		})
 		if err != nil {
 			return err
 		}
@@ -140,7 +142,7 @@ func (s *Store) writeRoot() error {
 	}
 
 	r := root{s.nextLog, s.nextBlob, s.durable.nextID, s.snapshot, s.definitions.parts}
-	writes := []write{{rootKey, r.encode()}}
+	writes := []write{{key: rootKey, value: r.encode()}}
 	for _, shelf := range []*shelf{s.durable, s.spilled} {
 		for _, k := range shelf.retired {
 			writes = append(writes, write{key: k})
@@ -161,6 +163,7 @@ func (s *Store) awaitReaders() {
 // partWriter stores a long sequence of records as blobs of bounded size.
 type partWriter struct {
 	store *Store
+	kind  kind
 	part  []byte
 	keys  []key
 	err   error
@@ -176,6 +179,7 @@ func (w *partWriter) add(part []byte) {
 func (w *partWriter) endPart() {
 	if len(w.part) > 0 && w.err == nil {
 		blob := w.store.newBlob(w.part)
+		blob.kind, blob.asOf = w.kind, w.store.nextLog
 		w.keys, w.err = append(w.keys, blob.key), w.store.values.commit([]write{blob})
 		w.store.upkeep.noteSnapshot(len(blob.value))
 	}

@@ -27,3 +27,12 @@ func TestCollectingADamagedLogKeepsItsSoundMessages(t *testing.T) {
 	r.keepOnly(50)
 	r.expect(0, 1)
 }
+
+func TestCollectingGoesOnPastADamagedLength(t *testing.T) {
+	r := fillALog(t)
+	r.drain(0, 50)
+	r.settle()
+	r.flipAt(valueLogName(1), valueLogHeader+4)
+	r.keepOnly(50)
+	r.expect(0, 1)
+}

@@ -27,6 +27,9 @@ func (g *segment) rewritable() bool {
 // do not pin the space of many.
 func (s *Store) compact(shelf *shelf) error {
 	budget := int64(compactionBudget)
+	if s.values.room.check(headroom+2*compactionBudget) != nil {
+		budget = 0 // the last of the room is for deleting
+	}
 	kept := make([]segment, 0, len(shelf.segments))
 	var writes []write
 	defer func() { recycle(writes) }()
@@ -75,7 +78,7 @@ func nextRun(segments []segment) (n int, cost int64) {
 
 // rewrite copies the messages of a run that are still in a lane.
 func (s *Store) rewrite(shelf *shelf, run []segment) ([]write, error) {
-	w := segmentWriter{nextKey: &s.nextBlob}
+	w := segmentWriter{nextKey: &s.nextBlob, kind: shelf.kind}
 	for i := range run {
 		err := s.values.view(run[i].key, func(value []byte) error {
 			view, err := verifySegment(run[i].key, value)

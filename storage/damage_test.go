@@ -82,7 +82,7 @@ func TestCompactionDoesNotLaunderDamage(t *testing.T) {
 	r.expect(19, 1)
 }
 
-func TestALostTailIsRefusedAndSalvageKept(t *testing.T) {
+func TestALostTailIsRefusedAndLeftAsItWas(t *testing.T) {
 	r := newRig(t)
 	for seq := range uint64(10) {
 		r.fill(seq, seq+1, 10)
@@ -91,11 +91,11 @@ func TestALostTailIsRefusedAndSalvageKept(t *testing.T) {
 	name := r.flip("badger/*.mem", 3)
 	damaged := r.contents(name)
 	for range 2 {
-		if err := r.refusal("log values 4 to 10 were synced but are gone"); !errors.Is(err, ErrDamaged) {
+		if err := r.refusal(name + " has a torn or damaged end: log values 4 to 10 were synced but are gone"); !errors.Is(err, ErrDamaged) {
 			t.Errorf("%v is not ErrDamaged", err)
 		}
-		if !bytes.Equal(r.contents(strings.Replace(name, badgerDir, salvageDir, 1)), damaged) {
-			t.Fatal("the salvage copy is not the log as it was found")
+		if !bytes.Equal(r.contents(name), damaged) {
+			t.Fatal("the refused start changed the log")
 		}
 	}
 }
@@ -138,9 +138,6 @@ func TestWhatACrashMayLeaveIsHarmless(t *testing.T) {
 			}
 			r.start()
 			r.expect(0, 10)
-			if left := r.files(salvageDir); len(left) > 0 {
-				t.Error("salvage is kept after a sound start")
-			}
 		})
 	}
 }

@@ -9,7 +9,8 @@ import (
 // definitions are the small records that say what exists. They go through the
 // log like all else, and a checkpoint merges the changes into a few large
 // values. So a commit can change any number of them, none costs a key, and one
-// that is lost leaves a gap.
+// that is lost leaves a gap. In those values each also has a checksum of its
+// own, for salvage.
 type definitions struct {
 	parts []key
 	// changed holds what was set, or with a nil value deleted, since parts
@@ -29,6 +30,7 @@ func (d *definitions) each(v *values, visit func(journal.Definition)) error {
 		}
 		for records.more() {
 			stored := readDefinition(&records)
+			records.take(checksumSize)
 			if _, outdated := d.changed[stored.Key]; !outdated {
 				visit(stored)
 			}

@@ -1,176 +1,187 @@
 package storage
 
 import (
+	"crypto/rand"
 	"encoding/binary"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
 )
 
 // formatVersion rises with every change to what is stored.
-const formatVersion = 1
+const formatVersion = 2
 
 // What a data directory holds.
 const (
-	formatFile  = "format"
-	witnessFile = "witness"
-	badgerDir   = "badger"
-	salvageDir  = "salvage"
-)
-
-// directory is a locked data directory: all of it that lies outside Badger.
-type directory struct {
-	path string
-	lock *os.File
-	// witness holds the number of the last log value that was synced. Badger
+	formatFile = "format"
+	// witnessFile holds the number of the last log value that was synced. Badger
 	// silently drops all that follows damage in its own log, and that loss
 	// leaves no gap to find. The witness is never synced, so it can lag but
 	// cannot lead.
-	witness *os.File
+	witnessFile = "witness"
+	badgerDir   = "badger"
+	// unfinishedFile exists while a salvage fills the directory.
+	unfinishedFile = "unfinished"
+)
+
+func valueLogName(number uint32) string    { return fmt.Sprintf("%s/%06d.vlog", badgerDir, number) }
+func memtableLogName(number uint32) string { return fmt.Sprintf("%s/%05d.mem", badgerDir, number) }
+
+// fileNumber returns the number in the name of one of Badger's files, or 0.
+func fileNumber(name string) uint32 {
+	number, _ := strconv.ParseUint(strings.TrimSuffix(path.Base(name), path.Ext(name)), 10, 32)
+	return uint32(number)
 }
 
-func openDirectory(path string) (*directory, error) {
-	if err := os.MkdirAll(path, 0o700); err != nil {
-		return nil, err
-	}
+// directory is a locked data directory: all of it that lies outside Badger.
+type directory struct {
+	path    string
+	mark    mark
+	lock    *os.File
+	witness *os.File // opened by the first attest
+}
+
+func lockDirectory(path string) (*directory, error) {
 	lock, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
-	d := &directory{path: path, lock: lock}
-	if err := d.prepare(); err != nil {
-		return nil, errors.Join(err, lock.Close())
-	}
-	return d, nil
-}
-
-func (d *directory) prepare() error {
-	err := syscall.Flock(int(d.lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
+	err = syscall.Flock(int(lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
 	if errors.Is(err, syscall.EWOULDBLOCK) {
-		return errors.New("it is in use by another process")
+		return nil, errors.Join(errors.New("it is in use by another process"), lock.Close())
 	} else if err != nil {
-		return fmt.Errorf("locking it: %w", err)
+		return nil, errors.Join(fmt.Errorf("locking it: %w", err), lock.Close())
 	}
-	if err := d.checkFormat(); err != nil {
-		return err
-	}
-	if err := d.removeEmptyLogs(); err != nil {
-		return err
-	}
-	if err := d.shieldValueLog(); err != nil {
-		return err
-	}
-	if err := d.keepSalvage(); err != nil {
-		return err
-	}
-	d.witness, err = os.OpenFile(d.join(witnessFile), os.O_RDWR|os.O_CREATE, 0o600)
-	return err
+	return &directory{path: path, lock: lock}, nil
 }
 
 func (d *directory) join(names ...string) string {
 	return filepath.Join(d.path, filepath.Join(names...))
 }
 
-func (d *directory) checkFormat() error {
+func (d *directory) has(name string) bool {
+	_, err := os.Stat(d.join(name))
+	return err == nil
+}
+
+var errUnused = errors.New("it holds no data of Warren's")
+
+// readFormat learns the mark, which follows the version and is sealed with it.
+func (d *directory) readFormat() error {
 	text, err := os.ReadFile(d.join(formatFile))
-	if len(text) == 0 && (err == nil || errors.Is(err, fs.ErrNotExist)) {
-		return d.create()
-	} else if err != nil {
-		return err
-	}
-	version, err := strconv.Atoi(strings.TrimSpace(string(text)))
 	switch {
-	case err != nil || version < 1:
-		return fmt.Errorf("its %q file does not hold a version number", formatFile)
-	case version > formatVersion:
-		return fmt.Errorf("it has format version %d and this Warren reads up to %d: use a newer Warren", version, formatVersion)
+	case err != nil && !errors.Is(err, fs.ErrNotExist):
+		return err
+	case d.has(unfinishedFile):
+		return errors.New("it is the work of a salvage that did not finish")
+	case len(text) == 0 && !d.has(badgerDir):
+		return errUnused
+	case len(text) == 0:
+		return fmt.Errorf("its %q file is missing or empty: %w", formatFile, ErrDamaged)
 	}
-	return nil
+	first, second, _ := strings.Cut(strings.TrimSpace(string(text)), "\n")
+	version, _ := strconv.Atoi(first)
+	sealed, _ := hex.DecodeString(second)
+	m, err := unseal(formatVersion, sealed)
+	copy(d.mark[:], m)
+	switch {
+	case err == nil && version == formatVersion:
+		return nil
+	case err != nil && version > formatVersion:
+		return fmt.Errorf("it has format version %d and this Warren reads up to %d: use a newer Warren", version, formatVersion)
+	case err != nil && version > 0 && version < formatVersion:
+		return fmt.Errorf("it has format version %d and this Warren reads only %d", version, formatVersion)
+	}
+	return fmt.Errorf("its %q file does not hold a version and a mark: %w", formatFile, ErrDamaged)
+}
+
+// isEmpty overlooks what mkfs leaves at the top of a file system.
+func isEmpty(path string) bool {
+	entries, err := os.ReadDir(path)
+	return err == nil && !slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() != "lost+found" })
 }
 
 func (d *directory) create() error {
-	if _, err := os.Stat(d.join(badgerDir)); err == nil {
-		return fmt.Errorf("it holds data, but its %q file is missing or empty", formatFile)
+	// A directory that others use, or own, keeps its mode. What goes into it is private anyway.
+	if isEmpty(d.path) {
+		if err := d.lock.Chmod(0o700); err != nil && !errors.Is(err, fs.ErrPermission) {
+			return err
+		}
 	}
 	file, err := os.OpenFile(d.join(formatFile), os.O_WRONLY|os.O_CREATE, 0o600)
 	if err != nil {
 		return err
 	}
-	_, err = fmt.Fprintln(file, formatVersion)
+	_, _ = rand.Read(d.mark[:]) // never fails
+	_, err = fmt.Fprintf(file, "%d\n%x\n", formatVersion, seal(formatVersion, d.mark[:], 0))
 	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
 		return err
 	}
 	return errors.Join(os.Mkdir(d.join(badgerDir), 0o700), d.lock.Sync())
 }
 
-// badgerFiles lists the files in Badger's directory with that extension.
+// badgerFiles lists Badger's files with that extension, oldest first.
 func (d *directory) badgerFiles(extension string) []string {
 	// Glob fails only on a malformed pattern.
-	names, _ := fs.Glob(os.DirFS(d.join(badgerDir)), "*"+extension)
+	names, _ := fs.Glob(os.DirFS(d.path), badgerDir+"/*"+extension)
+	slices.SortFunc(names, func(a, b string) int { return int(fileNumber(a)) - int(fileNumber(b)) })
 	return names
 }
 
-// removeEmptyLogs clears up after a crash between the two steps in which Badger
-// creates or deletes a log. Badger would refuse to open beside such a file.
-func (d *directory) removeEmptyLogs() error {
-	for _, name := range append(d.badgerFiles(".mem"), d.badgerFiles(".vlog")...) {
-		info, err := os.Stat(d.join(badgerDir, name))
-		if err == nil && info.Size() == 0 {
-			err = os.Remove(d.join(badgerDir, name))
-		}
-		if err != nil {
-			return err
-		}
+// newest returns the highest number of a file with that extension, or 0.
+func (d *directory) newest(extension string) (number uint32) {
+	for _, name := range d.badgerFiles(extension) {
+		number = fileNumber(name)
 	}
-	return nil
+	return number
 }
 
-// keepSalvage copies the logs that an unclean stop left, because opening cuts
-// them at the first damage. A copy from an earlier, refused start is kept.
-func (d *directory) keepSalvage() error {
-	for _, name := range d.badgerFiles(".mem") {
-		if _, err := os.Stat(d.join(salvageDir, name)); err == nil {
-			continue
-		}
-		data, err := os.ReadFile(d.join(badgerDir, name))
-		if err != nil {
-			return err
-		}
-		if err := os.MkdirAll(d.join(salvageDir), 0o700); err != nil {
-			return err
-		}
-		if err := os.WriteFile(d.join(salvageDir, name), data, 0o600); err != nil {
-			return err
-		}
+func (d *directory) readAt(name string, offset int64, size int) ([]byte, error) {
+	file, err := os.Open(d.join(name))
+	if err != nil {
+		return nil, err
 	}
-	return nil
+	defer file.Close()
+	data := make([]byte, size)
+	_, err = file.ReadAt(data, offset)
+	return data, err
 }
-
-func (d *directory) dropSalvage() error { return os.RemoveAll(d.join(salvageDir)) }
 
 const witnessSize = 8 + checksumSize
 
-// witnessed returns 0 if the witness is unreadable.
-func (d *directory) witnessed() key {
-	var sealed [witnessSize]byte
-	if _, err := d.witness.ReadAt(sealed[:], 0); err != nil {
-		return 0
-	}
-	number, err := unseal(0, sealed[:])
+func (d *directory) witnessed() (key, error) {
+	sealed, err := d.readAt(witnessFile, 0, witnessSize)
 	if err != nil {
-		return 0
+		return 0, err
 	}
-	return key(binary.LittleEndian.Uint64(number))
+	number, err := unseal(0, sealed)
+	if err != nil {
+		return 0, err
+	}
+	return key(binary.LittleEndian.Uint64(number)), nil
 }
 
-func (d *directory) attest(last key) error {
-	_, err := d.witness.WriteAt(seal(0, binary.LittleEndian.AppendUint64(make([]byte, 0, witnessSize), uint64(last)), 0), 0)
+func (d *directory) attest(last key) (err error) {
+	if d.witness == nil {
+		if d.witness, err = os.OpenFile(d.join(witnessFile), os.O_WRONLY|os.O_CREATE, 0o600); err != nil {
+			return err
+		}
+	}
+	_, err = d.witness.WriteAt(seal(0, binary.LittleEndian.AppendUint64(make([]byte, 0, witnessSize), uint64(last)), 0), 0)
 	return err
 }
 
-func (d *directory) close() error { return errors.Join(d.witness.Close(), d.lock.Close()) }
+func (d *directory) close() (err error) {
+	if d.witness != nil {
+		err = d.witness.Close()
+	}
+	return errors.Join(err, d.lock.Close())
+}

@@ -7,7 +7,7 @@ import (
 )
 
 // ErrDamaged marks stored data that is missing or fails its checksum.
-var ErrDamaged = errors.New("stored data is damaged")
+var ErrDamaged = errors.New("stored data is damaged (run `warren check`)")
 
 const checksumSize = 4
 

@@ -2,16 +2,20 @@ package storage
 
 import (
 	"bytes"
+	"encoding/binary"
 	"fmt"
 	"io"
 	"io/fs"
 	"log/slog"
+	"maps"
 	"math"
 	"os"
 	"path/filepath"
+	"slices"
 	"syscall"
 	"testing"
 
+	"github.com/dgraph-io/badger/v4"
 	"github.com/warrenmq/warren/core/journal"
 	"github.com/warrenmq/warren/core/message"
 	"go.uber.org/goleak"
@@ -51,8 +55,12 @@ func (r *rig) must(err error) {
 
 func (r *rig) start() {
 	r.t.Helper()
+	surveyed := takeSurvey(&directory{path: r.path}).keys()
 	s, err := open(optionsFor(r.path))
 	r.must(err)
+	if opened := s.values.keys(); !maps.Equal(surveyed, opened) {
+		r.t.Fatalf("the survey found %v, and Badger %v", surveyed, opened)
+	}
 	s.upkeep.stop = make(chan struct{})
 	r.Store = s
 }
@@ -67,7 +75,7 @@ func (r *rig) stop() {
 func (r *rig) crash() {
 	image := r.t.TempDir()
 	r.must(os.Mkdir(filepath.Join(image, badgerDir), 0o700))
-	for _, name := range append(r.files("badger/*"), formatFile, witnessFile) {
+	for _, name := range slices.Concat(r.files("badger/*"), r.files(formatFile), r.files(witnessFile)) {
 		r.copyFile(r.file(name), filepath.Join(image, name))
 	}
 	r.must(r.values.close())
@@ -92,6 +100,21 @@ func (r *rig) copyFile(from, to string) {
 	r.must(err)
 	r.must(os.WriteFile(to, data, 0o600))
 	r.must(os.Truncate(to, size))
+}
+
+// keys lists every key that Badger has.
+func (v *values) keys() map[key]bool {
+	txn := v.db.NewTransactionAt(math.MaxUint64, false)
+	defer txn.Discard()
+	it := txn.NewIterator(badger.IteratorOptions{})
+	defer it.Close()
+	keys := map[key]bool{}
+	for it.Rewind(); it.Valid(); it.Next() {
+		if name := it.Item().Key(); len(name) != len(sentinel) {
+			keys[key(binary.BigEndian.Uint64(name))] = true
+		}
+	}
+	return keys
 }
 
 func (r *rig) file(name string) string { return filepath.Join(r.path, name) }

@@ -1,62 +1,62 @@
 package storage
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
-	"hash/crc32"
 	"os"
 	"syscall"
 )
 
-// storedKeySize is the size of every key in a value log: ours, and Badger's version.
-const storedKeySize = 16
-
 // mendValueLog prepares a value log for collection. Badger takes an entry that
 // fails its checksum for the end of the file, and deletes the file without moving
-// what follows. So such an entry gets the checksum of what it now holds; our own
-// checksums, inside it, still tell which of its messages are damaged.
-func mendValueLog(path string) (mended int, err error) {
+// what follows. So such an entry gets its header back, and the checksum of what it
+// now holds; our own checksums, inside it, still tell which messages are damaged.
+func mendValueLog(path string, m mark) (mended int, err error) {
 	file, err := os.OpenFile(path, os.O_RDWR, 0)
 	if err != nil {
 		return 0, err
 	}
 	defer file.Close()
-	info, err := file.Stat()
+	size, err := writtenSize(file)
 	if err != nil {
 		return 0, err
 	}
-	log, err := syscall.Mmap(int(file.Fd()), 0, int(info.Size()), syscall.PROT_READ, syscall.MAP_SHARED)
+	log, err := syscall.Mmap(int(file.Fd()), 0, int(size), syscall.PROT_READ, syscall.MAP_SHARED)
 	if err != nil {
 		return 0, err
 	}
 	for start := valueLogHeader; err == nil; {
-		size := entrySize(log[start:])
-		if size == 0 {
-			break
-		}
-		end := start + size
-		sum := crc32.Checksum(log[start:end-checksumSize], castagnoli)
-		// If nothing sensible follows, the damage is in the length itself.
-		framed := len(log)-end <= zeroSlack || entrySize(log[end:]) > 0
-		if framed && sum != binary.BigEndian.Uint32(log[end-checksumSize:]) {
-			_, err = file.WriteAt(binary.BigEndian.AppendUint32(nil, sum), int64(end-checksumSize))
+		e, ok := readEntry(log[start:])
+		if !ok || !entryIsSound(log[start:start+e.size]) {
+			whole := remakeEntry(log[start:], m)
+			if whole == nil {
+				break
+			}
+			_, err = file.WriteAt(whole, int64(start))
+			e.size = len(whole)
 			mended++
 		}
-		start = end
+		start += e.size
 	}
 	return mended, errors.Join(err, syscall.Munmap(log))
 }
 
-// entrySize returns 0 if log does not start with an entry: two bytes of flags,
-// the sizes of key and value and an expiry as uvarints, key, value and checksum.
-func entrySize(log []byte) int {
-	if len(log) < storedKeySize || log[2] != storedKeySize {
-		return 0
+// remakeEntry returns nil if neither tag nor header says where log's first entry ends.
+func remakeEntry(log []byte, m mark) (whole []byte) {
+	if at := bytes.Index(log, m[:]); at >= 0 && at+tagSize+checksumSize <= len(log) {
+		t, ok := readTag(log[at:])
+		if header := entryHeader(t.size + tagSize); ok && len(header)+storedKeySize+t.size == at {
+			whole = append(append(header, t.key.bytes()...), log[at-t.size-8:at+tagSize+checksumSize]...)
+		}
 	}
-	valueSize, n := binary.Uvarint(log[3:])
-	size := 3 + n + 1 + storedKeySize + int(uint32(valueSize)) + checksumSize
-	if n <= 0 || size > len(log) {
-		return 0
+	if e, ok := readEntry(log); whole == nil && ok {
+		if _, followed := readEntry(log[e.size:]); followed || len(log)-e.size <= zeroSlack {
+			whole = bytes.Clone(log[:e.size])
+		}
 	}
-	return size
+	if whole != nil {
+		binary.BigEndian.PutUint32(whole[len(whole)-checksumSize:], entryChecksum(whole))
+	}
+	return whole
 }

@@ -37,6 +37,7 @@ func span(from, to uint64) (b bitmap) {
 }
 
 func (b *bitmap) set(i uint8)      { b[i/64] |= 1 << (i % 64) }
+func (b *bitmap) unset(i uint8)    { b[i/64] &^= 1 << (i % 64) }
 func (b *bitmap) has(i uint8) bool { return b[i/64]&(1<<(i%64)) != 0 }
 
 func (b bitmap) without(other bitmap) bitmap {

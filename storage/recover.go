@@ -1,11 +1,26 @@
 package storage
 
-import "fmt"
+import (
+	"errors"
+	"fmt"
+	"strings"
+)
 
 // recover loads the last checkpoint and replays the log after it. It reads no
-// message, but checks that every value that it will need is there.
+// backlog, but checks that every value that it will need is there. It writes nothing.
 func (s *Store) recover() error {
-	present := s.values.keys()
+	survey := s.values.survey
+	if len(survey.faults) > 0 {
+		return fmt.Errorf("%s: %w", strings.Join(survey.faults.list(), ", "), ErrDamaged)
+	}
+	err := s.replay(survey.keys())
+	if errors.Is(err, ErrDamaged) && len(survey.doubts) > 0 {
+		return fmt.Errorf("%s: %w", strings.Join(survey.doubts.list(), ", "), err)
+	}
+	return err
+}
+
+func (s *Store) replay(present map[key]bool) error {
 	if present[rootKey] {
 		var r root
 		if err := s.values.viewSealed(rootKey, r.decode); err != nil {
@@ -28,11 +43,14 @@ func (s *Store) recover() error {
 	if err := s.sweep(present); err != nil {
 		return err
 	}
-	if witnessed := s.dir.witnessed(); witnessed >= s.nextLog {
-		return fmt.Errorf("log values %d to %d were synced but are gone, and %q keeps what the last stop left of them: %w",
-			uint64(s.nextLog), uint64(witnessed), salvageDir, ErrDamaged)
+	// An unreadable witness proves nothing.
+	if witnessed, _ := s.dir.witnessed(); witnessed >= s.nextLog {
+		if doubts := s.values.survey.doubts; len(doubts) == 0 {
+			doubts[badgerDir+"/*.mem"] = "is missing or cut short" // nothing records these files' names
+		}
+		return fmt.Errorf("log values %d to %d were synced but are gone: %w", uint64(s.nextLog), uint64(witnessed), ErrDamaged)
 	}
-	return s.dir.dropSalvage()
+	return nil
 }
 
 // sweep retires the values that nothing refers to: spilled messages, the work of
@@ -41,6 +59,9 @@ func (s *Store) sweep(present map[key]bool) error {
 	for _, k := range s.needed() {
 		if !present[k] {
 			return missing(k)
+		}
+		if e := s.values.survey.values[k]; e.absence() != "" {
+			return s.values.survey.blame(e.file, e.absence())
 		}
 		delete(present, k)
 	}

@@ -35,6 +35,7 @@ const (
 // segmentWriter encodes a run of segments. Messages come before other effects.
 type segmentWriter struct {
 	nextKey *key
+	kind    kind
 	// expected is roughly how many bytes are to come, to size buffers by.
 	expected int
 	written  []write
@@ -94,11 +95,11 @@ func (w *segmentWriter) endSegment() {
 		return
 	}
 	tableStart := len(w.records)
-	value := pool.Bytes.Grow(w.records, len(w.table)+len(w.effects)+footerSize)
+	value := pool.Bytes.Grow(w.records, len(w.table)+len(w.effects)+footerSize+tagSize)
 	value = append(append(value, w.table...), w.effects...)
 	value = binary.LittleEndian.AppendUint32(value, uint32(len(w.table)/tableEntrySize))
 	value = binary.LittleEndian.AppendUint32(value, uint32(tableStart))
-	w.written = append(w.written, write{*w.nextKey, seal(uint64(*w.nextKey), value, tableStart)})
+	w.written = append(w.written, write{key: *w.nextKey, value: seal(uint64(*w.nextKey), value, tableStart), kind: w.kind})
 	*w.nextKey++
 	w.expected -= len(value)
 	w.records, w.table, w.effects, w.lane = nil, w.table[:0], w.effects[:0], 0

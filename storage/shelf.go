@@ -5,6 +5,7 @@ import (
 	"sort"
 
 	"github.com/warrenmq/warren/core/journal"
+	"github.com/warrenmq/warren/core/message"
 )
 
 // segment is what stays in memory about a value that holds messages.
@@ -27,6 +28,7 @@ type segment struct {
 // one that is durable and one for what is spilled.
 type shelf struct {
 	values   *values
+	kind     kind // of its segments
 	lanes    map[journal.Lane]*lane
 	segments []segment // in order of firstID
 	nextID   uint64
@@ -36,7 +38,9 @@ type shelf struct {
 	retiredBytes int64
 }
 
-func newShelf(v *values) *shelf { return &shelf{values: v, lanes: map[journal.Lane]*lane{}} }
+func newShelf(v *values, k kind) *shelf {
+	return &shelf{values: v, kind: k, lanes: map[journal.Lane]*lane{}}
+}
 
 func (s *shelf) retire(k key, size int64) {
 	s.retired = append(s.retired, k)
@@ -45,11 +49,7 @@ func (s *shelf) retire(k key, size int64) {
 
 // encode writes changes, giving each message the next id.
 func (s *shelf) encode(w *segmentWriter, changes *journal.Changes) {
-	for _, p := range changes.Placements {
-		if p.Message != nil {
-			w.expected += int(ref{size: uint64(p.Message.Size())}.weight())
-		}
-	}
+	w.kind, w.expected = s.kind, weigh(changes.Placements)
 	id := s.nextID
 	for rest := changes.Placements; len(rest) > 0; {
 		var placements []journal.Placement
@@ -62,6 +62,17 @@ func (s *shelf) encode(w *segmentWriter, changes *journal.Changes) {
 	for _, r := range changes.Removals {
 		w.addRemoval(r)
 	}
+}
+
+// weigh returns about how many bytes placements take in segments.
+func weigh(placements []journal.Placement) (size int) {
+	var last *message.Message
+	for _, p := range placements {
+		if size += int(ref{}.weight()); p.Message != nil && p.Message != last {
+			size, last = size+p.Message.Size(), p.Message
+		}
+	}
+	return size
 }
 
 // cutMessage moves the first message's placements to the front, closing the

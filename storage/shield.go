@@ -2,70 +2,124 @@ package storage
 
 import (
 	"bytes"
-	"fmt"
+	"encoding/binary"
+	"errors"
 	"io"
+	"io/fs"
 	"os"
-	"strconv"
-	"strings"
+
+	"github.com/dgraph-io/badger/v4"
 )
 
 const (
-	// valueLogHeader is the length of a value log without entries. Without
+	// valueLogHeader is the length of a log without entries. Without
 	// encryption, a header of zeros is valid.
 	valueLogHeader = 20
 	// zeroSlack is kept after a log's last byte that is not zero, since its last
 	// entry ends in checksums, which may end in zeros.
 	zeroSlack = 64
+
+	// discardFile is Badger's count of garbage: for each value log, its number
+	// and a number of bytes, as big-endian u64s. Zeros end the list.
+	discardFile = badgerDir + "/DISCARD"
+	discardSlot = 16
+	discardSize = 1 << 20
 )
 
-func valueLogName(number uint64) string { return fmt.Sprintf("%06d.vlog", number) }
+// prepareForBadger puts right whatever Badger would stumble over.
+func (s *survey) prepareForBadger() error {
+	// Without encryption the registry holds nothing, and Badger makes it anew.
+	if err := os.Remove(s.dir.join(badgerDir, badger.KeyRegistryFileName)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	if err := errors.Join(s.dir.removeEmptyLogs(), s.dir.shieldValueLog()); err != nil {
+		return err
+	}
+	return s.recountGarbage()
+}
+
+// removeEmptyLogs clears up after a crash between the two steps in which Badger
+// creates or deletes a log. Badger would refuse to open beside such a file.
+func (d *directory) removeEmptyLogs() error {
+	for _, name := range append(d.badgerFiles(".mem"), d.badgerFiles(".vlog")...) {
+		info, err := os.Stat(d.join(name))
+		if err == nil && info.Size() == 0 {
+			err = os.Remove(d.join(name))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
 
 // shieldValueLog adds an empty value log after the newest. On opening, Badger
 // cuts the newest at its first damaged entry, so one flipped bit would destroy
 // every message written after it. A torn write needs no cutting: nothing points
-// to it.
+// to it. Only the unwritten end goes, which Badger would count as live data.
 func (d *directory) shieldValueLog() error {
-	names := d.badgerFiles(".vlog")
-	if len(names) == 0 {
+	newest := d.newest(".vlog")
+	if newest == 0 {
 		return nil
 	}
-	var newest uint64
-	for _, name := range names {
-		number, err := strconv.ParseUint(strings.TrimSuffix(name, ".vlog"), 10, 32)
-		if err != nil {
-			return fmt.Errorf("%q is not the name of a value log", name)
-		}
-		newest = max(newest, number)
-	}
-	path := func(number uint64) string { return d.join(badgerDir, valueLogName(number)) }
-	if err := trimValueLog(path(newest)); err != nil {
-		return err
-	}
-	return os.WriteFile(path(newest+1), make([]byte, valueLogHeader), 0o600)
-}
-
-// trimValueLog cuts off the unwritten end that a crash leaves. Badger would count
-// it as live data, and never collect the file.
-func trimValueLog(path string) error {
-	file, err := os.OpenFile(path, os.O_RDWR, 0)
+	file, err := os.OpenFile(d.join(valueLogName(newest)), os.O_RDWR, 0)
 	if err != nil {
 		return err
 	}
 	defer file.Close()
-	size, err := file.Seek(0, io.SeekEnd)
+	size, err := writtenSize(file)
 	if err != nil {
 		return err
+	}
+	return errors.Join(file.Truncate(size), os.WriteFile(d.join(valueLogName(newest+1)), make([]byte, valueLogHeader), 0o600))
+}
+
+// writtenSize is the size of a log without its unwritten end.
+func writtenSize(file *os.File) (int64, error) {
+	size, err := file.Seek(0, io.SeekEnd)
+	if err != nil {
+		return 0, err
 	}
 	buffer := make([]byte, 64<<10)
 	for end := size; end > valueLogHeader; {
 		chunk := buffer[:min(end-valueLogHeader, int64(len(buffer)))]
 		end -= int64(len(chunk))
 		if _, err := file.ReadAt(chunk, end); err != nil {
-			return err
+			return 0, err
 		}
 		if bytes.Count(chunk, []byte{0}) < len(chunk) {
-			return file.Truncate(min(size, end+int64(len(bytes.TrimRight(chunk, "\x00")))+zeroSlack))
+			return min(size, end+int64(len(bytes.TrimRight(chunk, "\x00")))+zeroSlack), nil
 		}
 	}
-	return file.Truncate(valueLogHeader)
+	return valueLogHeader, nil
+}
+
+// recountGarbage replaces Badger's count, which has no checksum and is not synced.
+func (s *survey) recountGarbage() error {
+	var slots []byte
+	for number, log := range s.logs {
+		if info, err := os.Stat(s.dir.join(log.name)); err == nil && info.Size()-valueLogHeader > log.referenced {
+			slots = binary.BigEndian.AppendUint64(slots, uint64(number))
+			slots = binary.BigEndian.AppendUint64(slots, uint64(info.Size()-valueLogHeader-log.referenced))
+		}
+	}
+	if err := os.WriteFile(s.dir.join(discardFile), slots, 0o600); err != nil {
+		return err
+	}
+	return os.Truncate(s.dir.join(discardFile), discardSize+int64(len(slots)))
+}
+
+// mostGarbage returns the value log that Badger would collect next, or 0, and how
+// much of it is garbage and how much is not.
+func (d *directory) mostGarbage() (number uint32, garbage, live int64, err error) {
+	slots, err := os.ReadFile(d.join(discardFile))
+	for ; len(slots) >= discardSlot && binary.BigEndian.Uint64(slots) != 0; slots = slots[discardSlot:] {
+		n, count := uint32(binary.BigEndian.Uint64(slots)), int64(binary.BigEndian.Uint64(slots[8:]))
+		if count > garbage {
+			if info, err := os.Stat(d.join(valueLogName(n))); err == nil {
+				number, garbage, live = n, count, max(info.Size()-count, 0)
+			}
+		}
+	}
+	return number, garbage, live, err
 }

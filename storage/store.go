@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"os"
 	"sync"
 
 	"github.com/warrenmq/warren/core/journal"
@@ -21,7 +22,10 @@ type Options struct {
 	Dir string
 	// MaxMessageSize is the largest body that will be committed.
 	MaxMessageSize int64
-	Log            *slog.Logger
+	// DiskFreeLimit is the free space under which publishers are blocked, and
+	// garbage is therefore collected at any cost. Less than 64 MiB counts as that.
+	DiskFreeLimit int64
+	Log           *slog.Logger
 }
 
 // valueHeadroom is what a value may hold beside the largest body: its
@@ -66,30 +70,65 @@ func Open(o Options) (*Store, error) {
 }
 
 func open(o Options) (*Store, error) {
-	dir, err := openDirectory(o.Dir)
+	if err := os.MkdirAll(o.Dir, 0o700); err != nil {
+		return nil, err
+	}
+	dir, err := lockDirectory(o.Dir)
 	if err != nil {
 		return nil, err
 	}
-	v, err := openValues(dir.join(badgerDir), o.MaxMessageSize+valueHeadroom, o.Log)
-	if err != nil {
+	s := newStore(dir, o)
+	if err := s.start(); err != nil {
 		return nil, errors.Join(err, dir.close())
-	}
-	s := &Store{
-		dir: dir, values: v, log: o.Log,
-		durable: newShelf(v), spilled: newShelf(v),
-		definitions: definitions{changed: map[string][]byte{}},
-		nextLog:     1, nextBlob: firstBlobKey,
-	}
-	if err := s.recover(); err != nil {
-		return nil, errors.Join(err, v.close(), dir.close())
 	}
 	return s, nil
 }
 
-// Commit implements journal.Store.
+func newStore(dir *directory, o Options) *Store {
+	v := &values{
+		dir: dir, largest: o.MaxMessageSize + valueHeadroom, log: badgerLog{log: o.Log, dir: dir},
+		room: &room{dir: dir, log: o.Log, limit: max(o.DiskFreeLimit, leastFreeLimit)},
+	}
+	return &Store{
+		dir: dir, values: v, log: o.Log,
+		durable: newShelf(v, kindDurableSegment), spilled: newShelf(v, kindOther),
+		definitions: definitions{changed: map[string][]byte{}},
+		nextLog:     1, nextBlob: firstBlobKey,
+	}
+}
+
+func (s *Store) start() error {
+	if err := s.values.room.check(startingRoom); err != nil {
+		return err
+	}
+	err := s.dir.readFormat()
+	if errors.Is(err, errUnused) {
+		err = s.dir.create()
+	}
+	if err != nil {
+		return err
+	}
+	survey := takeSurvey(s.dir)
+	s.values.survey = survey
+	if err := s.recover(); err != nil {
+		return err
+	}
+	if err := s.values.open(); err != nil {
+		return err
+	}
+	for _, finding := range survey.doubts.list() {
+		s.log.Warn("an unfinished write was dropped", "found", finding)
+	}
+	return nil
+}
+
+// Commit implements journal.Store. It waits while the disk is full.
 func (s *Store) Commit(batch *journal.Batch) error {
+	// Waiting out here lets a checkpoint free space meanwhile.
+	err := s.values.room.awaitBytes(int64(weigh(batch.Durable.Placements) + weigh(batch.Spilled.Placements)))
 	s.writing.Lock()
 	defer s.writing.Unlock()
+	s.failure = cmp.Or(s.failure, err)
 	if s.failure == nil {
 		s.failure = s.commit(batch)
 	}
@@ -98,7 +137,7 @@ func (s *Store) Commit(batch *journal.Batch) error {
 
 func (s *Store) commit(batch *journal.Batch) error {
 	w := &s.segments
-	w.nextKey, w.expected = &s.nextLog, 0
+	w.nextKey = &s.nextLog
 	s.durable.encode(w, &batch.Durable)
 	for _, d := range batch.Definitions {
 		w.addDefinition(d)
@@ -107,7 +146,7 @@ func (s *Store) commit(batch *journal.Batch) error {
 	logged := len(writes)
 
 	// Spilled removals are not written: nothing will ever replay them.
-	w.nextKey, w.expected = &s.nextBlob, 0
+	w.nextKey = &s.nextBlob
 	s.spilled.encode(w, &journal.Changes{Placements: batch.Spilled.Placements})
 	writes = append(writes, w.finish()...)
 	defer recycle(writes)
@@ -148,8 +187,14 @@ func (s *Store) Definitions(visit func(journal.Definition)) error {
 	return s.definitions.each(s.values, visit)
 }
 
-// Close takes a checkpoint, so that the next start has nothing to replay.
+// BeginStop makes whatever waits for disk space, now or later, fail with
+// ErrDiskFull. It must come before anything that waits for a commit to end.
+func (s *Store) BeginStop() { s.values.room.stopping.Store(true) }
+
+// Close takes a checkpoint, so that the next start has nothing to replay. After
+// ErrDiskFull, the directory cannot be opened again by the same process.
 func (s *Store) Close() error {
+	s.BeginStop()
 	s.stopUpkeep()
 	s.writing.Lock()
 	defer s.writing.Unlock()

@@ -1,6 +1,7 @@
 package storage
 
 import (
+	"errors"
 	"fmt"
 	"sync"
 	"time"
@@ -25,6 +26,8 @@ const (
 	collectBytes     = valueLogFileSize / 2
 	collectBusyBytes = 1 << 30
 	collectBusyPause = 30 * time.Second
+	// While publishers are blocked, even this much is worth it.
+	collectLowBytes = 1 << 20
 
 	upkeepTick = time.Second
 )
@@ -117,28 +120,40 @@ func (s *Store) collectLoop() {
 	ticker := time.NewTicker(upkeepTick)
 	defer ticker.Stop()
 	last := time.Now()
+	// postponed is a collection that ran out of room.
+	var wasLow, postponed bool
 	for {
 		select {
 		case <-u.stop:
 			return
 		case <-ticker.C:
 		}
-		flushed := false
+		room := s.values.room
+		low, flushed := room.check(room.limit) != nil, false
 		s.exclusively(func() error {
 			busy := u.busy && u.garbage < collectBusyBytes && time.Since(last) < collectBusyPause
-			if u.busy = false; busy || u.garbage < collectBytes {
+			urgent := low && (!wasLow || u.garbage >= collectLowBytes)
+			if u.busy = false; !urgent && (busy || u.garbage < collectBytes) {
 				return nil
 			}
 			u.garbage, flushed = 0, true
 			return s.values.flush()
 		})
-		if flushed {
-			if err := s.values.collect(u.stop); err != nil {
-				s.exclusively(func() error { return fmt.Errorf("freeing disk space: %w", err) })
-			}
-			last = time.Now()
+		if wasLow = low; flushed || postponed {
+			postponed, last = s.collect(postponed), time.Now()
 		}
 	}
+}
+
+func (s *Store) collect(wasPostponed bool) (postponed bool) {
+	err := s.values.collect(s.upkeep.stop)
+	postponed = errors.Is(err, ErrDiskFull)
+	if postponed && !wasPostponed {
+		s.log.Warn("freeing disk space waits for room", "error", err)
+	} else if err != nil && !postponed {
+		s.exclusively(func() error { return fmt.Errorf("freeing disk space: %w", err) })
+	}
+	return postponed
 }
 
 // exclusively runs work between commits. Its failure fails the next commit.

@@ -4,8 +4,8 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"log/slog"
 	"math"
+	"reflect"
 	"sync"
 
 	"github.com/dgraph-io/badger/v4"
@@ -36,9 +36,6 @@ func (k key) String() string {
 	}
 }
 
-// sentinel is the key that flush drops. The log will never count up to it.
-var sentinel = []byte("sentinel!")
-
 const (
 	// memTableSize is small because the tree holds little but pointers.
 	memTableSize = 4 << 20
@@ -52,7 +49,14 @@ const (
 // values is Badger, reduced to what the store needs. Any goroutine may read,
 // but only one at a time may write.
 type values struct {
-	db *badger.DB
+	dir  *directory
+	room *room
+	// survey answers reads until Badger is open.
+	survey *survey
+	db     *badger.DB
+	// opening is shared by reads, which keeps db from being replaced.
+	opening sync.RWMutex
+	largest int64
 	// version is the timestamp of the last write. Badger runs in managed mode,
 	// where a read does not wait for a commit's sync.
 	version uint64
@@ -60,12 +64,21 @@ type values struct {
 	// collector reads a memtable's version without a lock that writes respect.
 	updating sync.Mutex
 	log      badgerLog
+
+	valueLog, memtableLog activeLog
 }
 
-func openValues(path string, largest int64, log *slog.Logger) (*values, error) {
-	v := &values{log: badgerLog{log: log, dir: path}}
-	var err error
-	v.db, err = badger.OpenManaged(badger.DefaultOptions(path).
+// open hands the files over to Badger.
+func (v *values) open() error {
+	if err := v.survey.prepareForBadger(); err != nil {
+		return err
+	}
+	v.survey = nil
+	return v.openBadger()
+}
+
+func (v *values) openBadger() error {
+	db, err := badger.OpenManaged(badger.DefaultOptions(v.dir.join(badgerDir)).
 		WithLogger(&v.log).
 		WithSyncWrites(true).
 		WithDetectConflicts(false).
@@ -76,23 +89,40 @@ func openValues(path string, largest int64, log *slog.Logger) (*values, error) {
 		WithCompression(options.None).
 		WithBlockCacheSize(0).
 		WithValueThreshold(valueThreshold).
-		WithValueLogFileSize(max(valueLogFileSize, largest)))
+		WithValueLogFileSize(max(valueLogFileSize, v.largest)))
 	if err != nil {
-		return nil, err
+		return err
 	}
-	v.version = v.db.MaxVersion()
-	return v, nil
+	v.db, v.version = db, max(v.version, db.MaxVersion())
+	v.valueLog = activeLog{dir: v.dir, extension: ".vlog", name: valueLogName}
+	v.memtableLog = activeLog{dir: v.dir, extension: ".mem", name: memtableLogName}
+	v.valueLog.follow()
+	v.memtableLog.follow()
+	return nil
 }
 
-func (v *values) close() error { return v.db.Close() }
+// close leaves Badger open where closing it would hang or kill the process. All
+// that was written is synced, so that is as safe as a crash.
+func (v *values) close() error {
+	if err := v.room.check(headroom); err != nil || v.log.wedged.Load() {
+		return err
+	}
+	return v.db.Close()
+}
 
 // view calls visit with a value, which is valid only during the call. It names
 // the value in any error.
 func (v *values) view(k key, visit func(value []byte) error) error {
-	err := v.lookUp(k, visit)
+	untag := func(tagged []byte) error {
+		if len(tagged) <= tagSize {
+			return ErrDamaged
+		}
+		return visit(tagged[:len(tagged)-tagSize])
+	}
+	err := v.lookUp(k, untag)
 	if errors.Is(err, errUnreadable) {
 		// Its file may have been collected between finding it and reading it.
-		err = v.lookUp(k, visit)
+		err = v.lookUp(k, untag)
 	}
 	switch {
 	case err == nil:
@@ -108,19 +138,31 @@ func (v *values) view(k key, visit func(value []byte) error) error {
 // it cannot read. None is stored empty.
 var errUnreadable = fmt.Errorf("its value log lacks it: %w", ErrDamaged)
 
-func (v *values) lookUp(k key, visit func(value []byte) error) error {
+func (v *values) lookUp(k key, visit func(tagged []byte) error) error {
+	if v.survey != nil {
+		return v.survey.lookUp(k, visit)
+	}
+	v.opening.RLock()
+	defer v.opening.RUnlock()
 	txn := v.db.NewTransactionAt(math.MaxUint64, false)
 	defer txn.Discard()
 	item, err := txn.Get(k.bytes())
 	if err != nil {
 		return err
 	}
-	return item.Value(func(value []byte) error {
+	err = item.Value(func(value []byte) error {
 		if len(value) == 0 {
 			return errUnreadable
 		}
 		return visit(value)
 	})
+	if errors.Is(err, ErrDamaged) {
+		// Badger does not say where a value lies.
+		if stored := reflect.ValueOf(item).Elem().FieldByName("vptr").Bytes(); len(stored) == pointerSize {
+			return fmt.Errorf("in %s: %w", valueLogName(readPointer(stored).log), err)
+		}
+	}
+	return err
 }
 
 // viewSealed is view for a value that is checksummed as a whole.
@@ -136,39 +178,39 @@ func (v *values) viewSealed(k key, visit func(decoder)) error {
 
 func missing(k key) error { return fmt.Errorf("%v is missing: %w", k, ErrDamaged) }
 
-// keys lists every key, without reading a value.
-func (v *values) keys() map[key]bool {
-	txn := v.db.NewTransactionAt(math.MaxUint64, false)
-	defer txn.Discard()
-	it := txn.NewIterator(badger.IteratorOptions{})
-	defer it.Close()
-	keys := map[key]bool{}
-	for it.Rewind(); it.Valid(); it.Next() {
-		if name := it.Item().Key(); len(name) != len(sentinel) {
-			keys[key(binary.BigEndian.Uint64(name))] = true
-		}
-	}
-	return keys
-}
-
 // write is a value to store or, if it has none, a key to delete.
 type write struct {
-	key   key
+	key key
+	// The value's spare capacity may be written to.
 	value []byte
+	kind  kind
+	asOf  key
 }
 
-func (w write) applyTo(txn *badger.Txn) error {
+func (w write) applyTo(txn *badger.Txn, m mark) error {
 	if w.value == nil {
 		return txn.Delete(w.key.bytes())
 	}
-	return txn.Set(w.key.bytes(), w.value)
+	return txn.Set(w.key.bytes(), tag{w.key, w.asOf, len(w.value), w.kind}.appendTo(w.value, m))
+}
+
+// footprint is at least what writes add to the value log and the memtable's log.
+func footprint(writes []write) (valueLog, memtableLog int64) {
+	for _, w := range writes {
+		if size := int64(len(w.value) + tagSize); size >= valueThreshold {
+			valueLog += size + entryOverhead
+		} else {
+			memtableLog += size
+		}
+	}
+	return valueLog, memtableLog + int64(len(writes)+2)*entryOverhead
 }
 
 // commit syncs all of writes or none.
 func (v *values) commit(writes []write) error {
-	return v.update(func(txn *badger.Txn) error {
+	return v.update(writes, func(txn *badger.Txn) error {
 		for _, w := range writes {
-			if err := w.applyTo(txn); err != nil {
+			if err := w.applyTo(txn, v.dir.mark); err != nil {
 				return err
 			}
 		}
@@ -179,9 +221,9 @@ func (v *values) commit(writes []write) error {
 // commitInOrder syncs any number of writes. A crash may keep only the first ones.
 func (v *values) commitInOrder(writes []write) error {
 	for len(writes) > 0 {
-		err := v.update(func(txn *badger.Txn) error {
+		err := v.update(writes, func(txn *badger.Txn) error {
 			for ; len(writes) > 0; writes = writes[1:] {
-				if err := writes[0].applyTo(txn); errors.Is(err, badger.ErrTxnTooBig) {
+				if err := writes[0].applyTo(txn, v.dir.mark); errors.Is(err, badger.ErrTxnTooBig) {
 					break
 				} else if err != nil {
 					return err
@@ -196,9 +238,23 @@ func (v *values) commitInOrder(writes []write) error {
 	return nil
 }
 
-func (v *values) update(fill func(*badger.Txn) error) error {
-	v.updating.Lock()
-	defer v.updating.Unlock()
+// update waits for room for writes, of which fill puts some or all into a transaction.
+func (v *values) update(writes []write, fill func(*badger.Txn) error) error {
+	valueLog, memtableLog := footprint(writes)
+	return v.room.await(func() error {
+		v.updating.Lock()
+		defer v.updating.Unlock()
+		if err := v.room.check(valueLog + memtableLog + headroom); err != nil {
+			return err
+		}
+		if err := errors.Join(v.valueLog.reserve(valueLog), v.memtableLog.reserve(memtableLog)); err != nil {
+			return err
+		}
+		return v.transact(fill)
+	})
+}
+
+func (v *values) transact(fill func(*badger.Txn) error) error {
 	txn := v.db.NewTransactionAt(v.version, true)
 	defer txn.Discard()
 	if err := fill(txn); err != nil {
@@ -213,34 +269,4 @@ func (v *values) update(fill func(*badger.Txn) error) error {
 	}
 	v.db.SetDiscardTs(v.version)
 	return nil
-}
-
-// flush moves recent deletions from memory into a compaction, which is the only
-// way in which Badger learns of garbage. It counts as a write. Dropping a prefix
-// is the one call that forces it.
-func (v *values) flush() error {
-	if err := v.update(func(txn *badger.Txn) error { return txn.Set(sentinel, nil) }); err != nil {
-		return err
-	}
-	return v.db.DropPrefix(sentinel)
-}
-
-// collect frees the files that flush showed to be mostly garbage, until stop is
-// closed. Writes go on between files. It must not run beside flush.
-func (v *values) collect(stop <-chan struct{}) error {
-	err := v.db.Flatten(1)
-	for err == nil {
-		select {
-		case <-stop:
-			return nil
-		default:
-			v.updating.Lock()
-			err = v.db.RunValueLogGC(0.5)
-			v.updating.Unlock()
-		}
-	}
-	if errors.Is(err, badger.ErrNoRewrite) {
-		return nil
-	}
-	return err
 }

@@ -25,7 +25,7 @@ func newRootCommand() *cobra.Command {
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.AddCommand(newServeCommand(), newBenchCommand(), newConfigCommand())
+	root.AddCommand(newServeCommand(), newBenchCommand(), newConfigCommand(), newCheckCommand())
 	return root
 }
 

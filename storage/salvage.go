@@ -1,0 +1,159 @@
+package storage
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+
+	"github.com/warrenmq/warren/core/journal"
+	"github.com/warrenmq/warren/core/message"
+)
+
+// salvageBatch is about how many bytes a salvage commits at a time.
+const salvageBatch = 4 << 20
+
+// walk passes each sound message to visit, if there is one, once for each position
+// that it has. The positions that it cannot serve stay marked as weighed.
+//
+// Segments come first, since they say themselves where their messages belong, and
+// keep a shared one shared. The pages then speak for those that cannot say it.
+func (in *Inspection) walk(stage string, visit func(journal.Placement)) {
+	for _, l := range in.index.lanes {
+		for i := range l.pages {
+			l.pages[i].weighed = l.pages[i].live
+		}
+	}
+	serve := func(p journal.Placement) {
+		if l := in.index.lanes[p.Lane]; p.Message != nil && l != nil && l.has(p.Seq) {
+			if page := l.pageFor(p.Seq); page.weighed.has(uint8(p.Seq)) {
+				if page.weighed.unset(uint8(p.Seq)); visit != nil {
+					visit(p)
+				}
+			}
+		}
+	}
+	for i, k := range in.segments {
+		in.progress(stage, i, len(in.segments))
+		in.walkSegment(k, serve)
+	}
+	in.walkPages(serve)
+}
+
+// walkSegment passes a damaged message on as nil.
+func (in *Inspection) walkSegment(k key, serve func(journal.Placement)) {
+	_ = in.values.view(k, func(value []byte) error { // the survey notes the file
+		view, err := verifySegment(k, value)
+		if err != nil {
+			return err
+		}
+		var current ref
+		var m *message.Message
+		effects := view.readEffects()
+		effects.placements(func(r ref, id journal.Lane, seq uint64) {
+			if r != current {
+				current = r
+				if m, _ = view.decode(r.id); m == nil {
+					err = ErrDamaged
+				}
+			}
+			serve(journal.Placement{Message: m, Lane: id, Seq: seq})
+		})
+		return err
+	})
+}
+
+func (in *Inspection) walkPages(serve func(journal.Placement)) {
+	var open key
+	var view segmentView
+	for id, l := range in.index.lanes {
+		for i := range l.pages {
+			p := &l.pages[i]
+			if p.weighed == (bitmap{}) {
+				continue
+			}
+			// What cannot be read here is counted as lost.
+			_ = p.visit(in.values, func(position uint8, r ref) {
+				if !p.weighed.has(position) {
+					return
+				}
+				if k := in.holder(r); k != open {
+					open, view = k, segmentView{}
+					// The survey reads each value into memory of its own, so it can be kept.
+					_ = in.values.view(k, func(value []byte) (err error) { view, err = viewSegment(value); return err })
+				}
+				m, _ := view.decode(r.id)
+				serve(journal.Placement{Message: m, Lane: id, Seq: p.number*pageSpan + uint64(position)})
+			})
+		}
+	}
+}
+
+// CheckUnused fails unless a salvage can be written to a path.
+func CheckUnused(path string) error {
+	if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) && !isEmpty(path) {
+		return fmt.Errorf("cannot salvage into %q: it is not an empty directory", path)
+	}
+	return nil
+}
+
+// Salvage makes a new data directory. Every sound message keeps its position, in the
+// lane that route gives it; lane 0 leaves it out. The definitions are asked for last.
+func (in *Inspection) Salvage(o Options, route func(journal.Placement) journal.Lane, definitions func() []journal.Definition) error {
+	if err := CheckUnused(o.Dir); err != nil {
+		return err
+	}
+	for _, k := range in.segments {
+		o.MaxMessageSize = max(o.MaxMessageSize, int64(in.survey.values[k].size))
+	}
+	s, err := Open(o)
+	if err != nil {
+		return err
+	}
+	s.BeginStop() // a full disk is an error here
+	unfinished := s.dir.join(unfinishedFile)
+	if err = errors.Join(os.WriteFile(unfinished, nil, 0o600), s.dir.lock.Sync()); err == nil {
+		err = in.copyTo(s, route, definitions)
+	}
+	if err = cmp.Or(err, s.Close()); err != nil {
+		return fmt.Errorf("salvaging into %q: %w", o.Dir, err)
+	}
+	return os.Remove(unfinished)
+}
+
+func (in *Inspection) copyTo(s *Store, route func(journal.Placement) journal.Lane, definitions func() []journal.Definition) (err error) {
+	batch, size := journal.Batch{}, 0
+	commit := func() {
+		if err == nil {
+			err = s.Commit(&batch)
+		}
+		batch, size = journal.Batch{}, 0
+	}
+	var last *message.Message
+	in.walk("salvaging", func(p journal.Placement) {
+		if p.Lane = route(p); p.Lane == 0 {
+			return
+		}
+		if p.Message != last {
+			if size >= salvageBatch {
+				commit()
+			}
+			last, size = p.Message, size+p.Message.Size()
+		}
+		batch.Durable.Placements, size = append(batch.Durable.Placements, p), size+itemCost
+	})
+	batch.Definitions = definitions()
+	commit()
+
+	// Definitions speak of positions, so those of lost messages must not be used again.
+	s.writing.Lock()
+	defer s.writing.Unlock()
+	for id, old := range in.index.lanes {
+		if !old.ended {
+			l := s.durable.laneFor(id)
+			l.next = max(l.next, old.next)
+		}
+	}
+	return err
+}
