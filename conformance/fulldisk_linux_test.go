@@ -166,7 +166,11 @@ func TestADiskFilledByTheBrokerIsFreedByItsClients(t *testing.T) {
 			c := n.amqp()
 			queue, other := c.queue(), c.queue(damageBodies("other", 0, 3, 9000)...)
 			load := n.load(queue, 256<<10)
-			n.awaitLog("publishers are blocked", 1)
+			blocked := func() bool { return strings.Contains(n.process.log(), "publishers are blocked") }
+			for !blocked() {
+				before := load.confirmed.Load()
+				eventually(t, "more confirms or a block", func() bool { return blocked() || load.confirmed.Load() > before })
+			}
 			load.halted.Store(true)
 			test.free(c, queue, load)
 			n.awaitLog("publishers are unblocked", 1)
