@@ -182,3 +182,19 @@ func TestADiskFilledByTheBrokerIsFreedByItsClients(t *testing.T) {
 		})
 	}
 }
+
+func TestAStopOnAFullDiskEndsAndLosesNothing(t *testing.T) {
+	n := fulldiskStart(t, 96)
+	queue := n.amqp().queue()
+	load := n.load(queue, 1000)
+	load.awaitProgress(t)
+	n.fill()
+	check(t, n.process.cmd.Process.Signal(syscall.SIGTERM))
+	check(t, n.process.awaitExit())
+	equal(t, "exit status", n.process.cmd.ProcessState.ExitCode(), 1)
+	damageSays(t, n.process.log(), "warren: storage failed", "the disk is full")
+	_ = await(t, "the publisher to be cut off", load.ended)
+	n.makeRoom()
+	n.start()
+	load.expectAll(n.amqp(), queue)
+}

@@ -84,13 +84,9 @@ func Open(store journal.Store, o Options) (*Broker, error) {
 	w := b.journal.Begin()
 	if len(b.vhosts) == 0 {
 		b.addVHost(w, DefaultVHost)
-		// Everybody knows this password, so a slow hash would protect nothing.
-		b.setAccount(w, access.Guest, &access.Account{
-			Password: access.NewHash(access.SHA256, access.Guest), Tags: []string{access.Administrator},
-			Rights: access.Grants{{VHost: DefaultVHost}: access.Everything},
-		})
+		b.setAccount(w, access.Guest, newGuest(DefaultVHost))
 		b.users.Secret = []byte(rand.Text())
-		w.Define(b.secretDefinition())
+		w.Define(secretDefinition(b.users.Secret))
 	}
 	// From here on a crash must not pass for a clean stop.
 	w.Define(cleanStopKey, nil)

@@ -89,8 +89,8 @@ func (v *VHost) definition() (key string, value []byte) {
 	return string(keyOf(kindVHost).AppendString("vhost", v.name)), message.Table{}.AppendInt("serial", int64(v.retained.id))
 }
 
-func (b *Broker) secretDefinition() (key string, value []byte) {
-	return string(keyOf(kindSecret)), message.Table{}.AppendString("secret", string(b.users.Secret))
+func secretDefinition(secret []byte) (key string, value []byte) {
+	return string(keyOf(kindSecret)), message.Table{}.AppendString("secret", string(secret))
 }
 
 func (e *exchange) definition() (key string, value []byte) {

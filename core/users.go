@@ -45,6 +45,15 @@ func (b *Broker) HashPassword(password string) access.Hash { return b.users.Hash
 // GrantsOf returns the rights of a user whom the broker keeps. They must not be changed.
 func GrantsOf(a *access.Account) access.Grants { return a.Rights.(access.Grants) }
 
+// newGuest has a fast hash: everybody knows the password, so a slow one would protect nothing.
+func newGuest(vhosts ...string) *access.Account {
+	grants := access.Grants{}
+	for _, name := range vhosts {
+		grants[access.Place{VHost: name}] = access.Everything
+	}
+	return &access.Account{Password: access.NewHash(access.SHA256, access.Guest), Tags: []string{access.Administrator}, Rights: grants}
+}
+
 // PutUser creates a user or changes one, who keeps the password if none is given.
 func (b *Broker) PutUser(name string, password *access.Hash, tags []string) (created bool, err error) {
 	if err := checkPlainName("user", name); err != nil {

@@ -2,11 +2,9 @@ package storage
 
 import (
 	"fmt"
-	"runtime"
-	"sync"
-	"weak"
 
 	"github.com/warrenmq/warren/core/message"
+	"github.com/warrenmq/warren/internal/shared"
 )
 
 // largeMessage is the size from which queues share a message that is read back.
@@ -15,8 +13,7 @@ const largeMessage = 64 << 10
 // largeMessages remembers those that are still in memory. Without it, every
 // stalled subscriber to a fan-out would hold a copy of its own.
 type largeMessages struct {
-	mu   sync.Mutex
-	held map[largeID]weak.Pointer[message.Message]
+	shared.Values[largeID, message.Message]
 }
 
 type largeID struct {
@@ -29,30 +26,7 @@ func (lm *largeMessages) share(l location, view segmentView) (*message.Message, 
 	if l.size < largeMessage {
 		return view.decode(l.id)
 	}
-	id := largeID{l.id, l.spilled}
-	lm.mu.Lock()
-	defer lm.mu.Unlock()
-	if m := lm.held[id].Value(); m != nil {
-		return m, nil
-	}
-	m, err := view.decode(l.id)
-	if err != nil {
-		return nil, err
-	}
-	if lm.held == nil {
-		lm.held = map[largeID]weak.Pointer[message.Message]{}
-	}
-	lm.held[id] = weak.Make(m)
-	runtime.AddCleanup(m, lm.forget, id)
-	return m, nil
-}
-
-func (lm *largeMessages) forget(id largeID) {
-	lm.mu.Lock()
-	defer lm.mu.Unlock()
-	if lm.held[id].Value() == nil {
-		delete(lm.held, id)
-	}
+	return lm.Get(largeID{l.id, l.spilled}, func() (*message.Message, error) { return view.decode(l.id) })
 }
 
 func (s segmentView) decode(id uint64) (*message.Message, error) {

@@ -85,7 +85,9 @@ func (s *Server) prepare(settings *configs.Settings) (err error) {
 }
 
 func (s *Server) open(settings *configs.Settings, wrap func(journal.Store) journal.Store) (err error) {
-	s.store, err = storage.Open(storage.Options{Dir: settings.DataDir, MaxMessageSize: int64(settings.MaxMessageSize), Log: s.log})
+	s.store, err = storage.Open(storage.Options{
+		Dir: settings.DataDir, MaxMessageSize: int64(settings.MaxMessageSize), DiskFreeLimit: int64(settings.DiskFreeLimit), Log: s.log,
+	})
 	if err != nil {
 		return err
 	}
@@ -137,6 +139,7 @@ func (s *Server) Failed() <-chan struct{} { return s.broker.Failed() }
 // Stop ends every connection, and closes the data directory.
 func (s *Server) Stop() error {
 	s.broker.BeginStop()
+	s.store.BeginStop()
 	s.adapters.stop()
 	s.stopWatching()
 	s.watching.Wait()

@@ -5,8 +5,10 @@ import (
 	"crypto/rand"
 	"encoding/binary"
 	"fmt"
+	"maps"
 	"slices"
 
+	"github.com/warrenmq/warren/core/access"
 	"github.com/warrenmq/warren/core/journal"
 	"github.com/warrenmq/warren/core/message"
 )
@@ -27,6 +29,7 @@ type Inventory struct {
 	vhosts      map[string]bool
 	exchanges   map[[2]string]bool
 	shelters    map[journal.Lane]journal.Lane
+	users       []fields
 }
 
 // laneOwner is the vhost, queue or bucket that has a serial.
@@ -58,11 +61,10 @@ func NewInventory(found []journal.Definition, lanes []journal.Lane) *Inventory {
 		}
 	}
 	if len(kinds[kindSecret]) == 0 {
-		inv.define((&Broker{secret: []byte(rand.Text())}).secretDefinition())
+		inv.define(secretDefinition([]byte(rand.Text())))
 	}
-	if len(kinds[kindUser]) == 0 {
-		inv.define(newGuest().definition())
-		inv.change("no user is left, so there is %q, as in a new directory", guestName)
+	if inv.users = kinds[kindUser]; len(inv.users) == 0 {
+		inv.change("no user is left, so there is %q, as in a new directory", access.Guest)
 	}
 	return inv
 }
@@ -108,6 +110,8 @@ func (inv *Inventory) keeps(d journal.Definition) bool {
 	switch d.Key[0] {
 	case kindStop, kindLastSerial:
 		return false // any message may have been delivered, and there may be new serials
+	case kindUser:
+		return false // Finish defines them
 	case kindReturns:
 		lane, _, _ := readReturns(d)
 		return inv.owns(lane)
@@ -206,6 +210,16 @@ func mayBeParcel(m *message.Message) bool {
 
 // Finish returns the definitions to store, once every message has been routed.
 func (inv *Inventory) Finish() []journal.Definition {
+	if len(inv.users) == 0 {
+		inv.define(userDefinition(access.Guest, newGuest(slices.Collect(maps.Keys(inv.vhosts))...)))
+	}
+	for _, f := range inv.users {
+		a := f.account()
+		if len(inv.shelters) > 0 && slices.Contains(a.Tags, access.Administrator) {
+			GrantsOf(a)[access.Place{VHost: SalvageVHost}] = access.Everything
+		}
+		inv.define(userDefinition(f.text("name"), a))
+	}
 	b := new(Broker)
 	b.lastSerial.Store(uint64(inv.lastSerial))
 	inv.define(b.lastSerialDefinition())
