@@ -1,6 +1,6 @@
 GO ?= go
 FUZZTIME ?= 10s
-SOAK ?= crash sync rude churn
+SOAK ?= crash sync rude damage churn
 SOAK_CRASHES ?= 200
 SOAK_HOLD ?= 1s
 SOAK_HANDSHAKES ?= 5000
@@ -22,7 +22,7 @@ RACE = $(if $(filter 1,$(shell $(GO) env CGO_ENABLED)),-race)
 need = @command -v $(1) >/dev/null || { echo "$(1) is missing: install $(2)" >&2; exit 1; }
 
 .PHONY: build test lint lint-go lint-python lint-js fuzz interop interop-tools
-.PHONY: soak soak-crash soak-sync soak-rude soak-churn
+.PHONY: soak soak-crash soak-sync soak-rude soak-damage soak-churn
 
 build:
 	CGO_ENABLED=0 $(GO) build -o bin/warren ./cmd/warren
@@ -46,6 +46,9 @@ soak-sync:
 soak-rude:
 	CONFORMANCE_HANDSHAKES=$(SOAK_HANDSHAKES) CONFORMANCE_FLOOD_MIB=$(SOAK_FLOOD_MIB) $(SOAK_TEST) ./conformance \
 		-run 'TestRudeClients|TestRunningOutOfDescriptors|TestMemoryWatermark|TestDiskWarning'
+
+soak-damage:
+	DAMAGE_ROUNDS=40 $(SOAK_TEST) ./conformance -run 'TestDamage|TestCheckRefusesWhatItMustNotTouch|TestAnEmptyDataDirectoryIsMadePrivate'
 
 soak-churn:
 	SOAK_CHURN=$(SOAK_CHURN) $(SOAK_TEST) ./cmd/warren/server -run TestChurn

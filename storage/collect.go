@@ -44,14 +44,16 @@ func (v *values) collect(stop <-chan struct{}) error {
 func (v *values) collectFile() error {
 	v.updating.Lock()
 	defer v.updating.Unlock()
-	number, garbage, live, err := v.dir.mostGarbage()
+	number, garbage, live, older, err := v.dir.mostGarbage()
 	if err != nil {
 		return err
 	}
 	if number == v.dir.newest(".vlog") {
 		// Badger never collects the log that it writes, and only a start makes it
-		// begin another. That is worth a pause if publishers wait for the space.
-		if live = v.valueLog.used - garbage; garbage < max(live, collectLowBytes) || v.room.check(v.room.limit) == nil {
+		// begin another. That is worth a pause if publishers wait for the space, or if
+		// it stands in the way of others: Badger tries only the one with the most.
+		live = v.valueLog.used - garbage
+		if wanted := garbage >= max(live, collectLowBytes) && v.room.check(v.room.limit) != nil; !wanted && older < collectBytes {
 			return badger.ErrNoRewrite
 		}
 		return v.reopen()

@@ -36,3 +36,25 @@ func TestCollectingGoesOnPastADamagedLength(t *testing.T) {
 	r.keepOnly(50)
 	r.expect(0, 1)
 }
+
+func TestGarbageInTheActiveLogDoesNotHideThatOfOthers(t *testing.T) {
+	r := newRig(t)
+	var seq uint64
+	for i, mebibytes := range []int{20, 20, 30} {
+		if i > 0 {
+			r.stop()
+			r.start()
+		}
+		for range 2 * mebibytes {
+			r.fill(seq, seq+1, 1<<19)
+			seq++
+		}
+	}
+	r.drain(0, seq)
+	r.settle()
+	r.must(r.values.flush())
+	r.must(r.values.collect(nil))
+	if size := r.allocated(); size > 30<<20 {
+		t.Errorf("%d MiB are left, of which none is needed", size>>20)
+	}
+}

@@ -109,17 +109,23 @@ func (s *survey) recountGarbage() error {
 	return os.Truncate(s.dir.join(discardFile), discardSize+int64(len(slots)))
 }
 
-// mostGarbage returns the value log that Badger would collect next, or 0, and how
-// much of it is garbage and how much is not.
-func (d *directory) mostGarbage() (number uint32, garbage, live int64, err error) {
+// mostGarbage returns the value log that Badger would collect next, or 0, how much of it
+// is garbage and how much is not, and the garbage in the older logs that are worth collecting.
+func (d *directory) mostGarbage() (number uint32, garbage, live, older int64, err error) {
+	newest := d.newest(".vlog")
 	slots, err := os.ReadFile(d.join(discardFile))
 	for ; len(slots) >= discardSlot && binary.BigEndian.Uint64(slots) != 0; slots = slots[discardSlot:] {
 		n, count := uint32(binary.BigEndian.Uint64(slots)), int64(binary.BigEndian.Uint64(slots[8:]))
+		info, err := os.Stat(d.join(valueLogName(n)))
+		if err != nil {
+			continue
+		}
 		if count > garbage {
-			if info, err := os.Stat(d.join(valueLogName(n))); err == nil {
-				number, garbage, live = n, count, max(info.Size()-count, 0)
-			}
+			number, garbage, live = n, count, max(info.Size()-count, 0)
+		}
+		if n != newest && count >= info.Size()-count {
+			older += count
 		}
 	}
-	return number, garbage, live, err
+	return number, garbage, live, older, err
 }

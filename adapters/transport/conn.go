@@ -62,9 +62,7 @@ type Conn struct {
 	readTimeout  time.Duration
 	clientCloses bool
 	established  bool
-	// charged is its part of the input of those who have not logged in.
-	charged     int
-	interrupted atomic.Pointer[error]
+	interrupted  atomic.Pointer[error]
 	// writes counts the pieces of output that the client has taken.
 	writes atomic.Uint64
 	woken  atomic.Bool
@@ -111,6 +109,7 @@ func (c *Conn) Log() *slog.Logger { return c.env.Log.With("client", c.Address())
 // readTimeout, or for ever if that is zero.
 func (c *Conn) Established(readTimeout time.Duration) {
 	c.readTimeout, c.established = readTimeout, true
+	c.socket.charge(0)
 	_ = c.socket.SetReadDeadline(time.Time{})
 }
 
@@ -159,10 +158,11 @@ func (c *Conn) run(h Handler) {
 	}
 	c.in.release()
 	c.decrypted.release()
-	c.charge(0)
+	c.socket.charge(0)
 	_ = c.contain(func() error { h.Closed(cause); return nil })
 	hungUp := errors.Is(cause, io.EOF) || errors.Is(cause, syscall.ECONNRESET)
-	if hungUp || errors.Is(cause, ErrGoodbye) || errors.Is(cause, ErrShutdown) {
+	stranger := !c.established && (errors.Is(cause, ErrSilent) || errors.Is(cause, errCrowded))
+	if hungUp || stranger || errors.Is(cause, ErrGoodbye) || errors.Is(cause, ErrShutdown) {
 		c.env.Log.Debug("connection closed", "client", c.socket.RemoteAddr(), "cause", cause)
 	} else {
 		c.Log().Warn("closing a connection", "cause", cause)
@@ -226,9 +226,7 @@ func (c *Conn) handle(h Handler) error {
 	if c.received.Add(uint64(used)); err != nil {
 		return err
 	}
-	if in.consume(used); c.established {
-		c.charge(0)
-	} else if !c.charge(cap(in.data)) {
+	if in.consume(used); !c.established && !c.socket.charge(int64(cap(in.data))) {
 		return errCrowded
 	}
 	err = h.EndRun()

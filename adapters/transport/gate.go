@@ -62,10 +62,10 @@ func (l *guarded) Accept() (net.Conn, error) {
 		if err != nil {
 			return nil, err
 		}
-		s := &socket{Conn: accepted, tcp: accepted.(*net.TCPConn), gate: g}
+		s := &socket{Conn: accepted, tcp: accepted.(*net.TCPConn), gate: g, metered: true}
 		if g.sockets.Add(1) > g.maxSockets {
 			_ = s.Close() // nothing was written, so nothing can be lost
-			g.complain()
+			g.complain("turning connections away for want of file descriptors: raise the limit (ulimit -n)")
 			continue
 		}
 		if len(g.proxies) > 0 {
@@ -79,18 +79,28 @@ func (l *guarded) Accept() (net.Conn, error) {
 	}
 }
 
-func (g *Gate) complain() {
+// complain stands for the lines that each of thousands of connections would log.
+func (g *Gate) complain(text string) {
 	if now, last := time.Now().UnixNano(), g.complainedAt.Load(); now-last > int64(complaintPause) && g.complainedAt.CompareAndSwap(last, now) {
-		g.log.Error("turning connections away for want of file descriptors: raise the limit (ulimit -n)", "sockets", g.maxSockets)
+		g.log.Error(text, "sockets", g.sockets.Load())
 	}
 }
 
-// charge sets how much input a connection holds that has not logged in, and reports whether it may.
-func (c *Conn) charge(held int) bool {
+// charge sets how much input is held for a client that has not logged in, and reports whether it may be.
+func (s *socket) charge(held int64) bool {
 	if held <= smallInput {
 		held = 0
 	}
-	change := held - c.charged
-	c.charged = held
-	return change == 0 || c.socket.gate.strangerInput.Add(int64(change)) <= maxStrangerInput || change < 0
+	change := held - s.charged.Swap(held)
+	if change == 0 || s.gate.strangerInput.Add(change) <= maxStrangerInput || change < 0 {
+		return true
+	}
+	s.gate.complain("closing connections that send large logins, since those of others take too much memory already")
+	return false
+}
+
+// meter starts or stops charging for what a library reads, and keeps, before any login.
+func (s *socket) meter(on bool) {
+	s.metered, s.meteredBytes = on, 0
+	s.charge(0)
 }

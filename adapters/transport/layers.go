@@ -28,6 +28,7 @@ func (c *Conn) greet() error {
 		c.in.data = append(pool.Bytes.Get(len(s.pending)), s.pending...)
 	}
 	s.pending = nil
+	s.meter(false)
 	return err
 }
 

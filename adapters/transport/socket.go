@@ -23,6 +23,10 @@ type socket struct {
 	tcp    *net.TCPConn
 	gate   *Gate
 	closed atomic.Bool
+	// charged is its part of the input of those who have not logged in.
+	charged      atomic.Int64
+	metered      bool
+	meteredBytes int64
 
 	proxied bool
 	// The header is read by whoever first needs it, and never by the listener, which it would hold up.
@@ -88,9 +92,15 @@ func (s *socket) Read(p []byte) (int, error) {
 		return n, nil
 	case s.detached:
 		return 0, os.ErrDeadlineExceeded // TLS keeps its place after this error, and no other
-	default:
-		return s.tcp.Read(p)
 	}
+	n, err := s.tcp.Read(p)
+	if s.metered {
+		// Beyond a first read, libraries keep about two copies.
+		if s.meteredBytes += int64(n); !s.charge(2*s.meteredBytes - smallInput) {
+			return 0, errCrowded
+		}
+	}
+	return n, err
 }
 
 func (s *socket) Write(p []byte) (int, error) {
@@ -107,6 +117,7 @@ func (s *socket) Close() error {
 	if !s.closed.Swap(true) {
 		s.gate.sockets.Add(-1)
 	}
+	s.charge(0)
 	return s.tcp.Close()
 }
 

@@ -52,6 +52,12 @@ func (s *WebServer) Serve(l net.Listener, handler http.Handler, log *slog.Logger
 		ConnContext: func(ctx context.Context, c net.Conn) context.Context {
 			return context.WithValue(ctx, socketKey{}, socketOf(c))
 		},
+		// A connection becomes active once the head of a request has been read.
+		ConnState: func(c net.Conn, state http.ConnState) {
+			if state == http.StateActive || state == http.StateIdle {
+				socketOf(c).meter(state == http.StateIdle)
+			}
+		},
 		ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelWarn),
 	}
 	s.servers = append(s.servers, server)

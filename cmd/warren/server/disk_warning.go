@@ -37,7 +37,7 @@ func (d *diskWarning) check() time.Duration {
 		return max(listPause, listShare*time.Since(began))
 	}
 	w := &core.Warning{
-		Reason:     fmt.Sprintf("the disk has %d MiB free, and publishers are blocked below %v", free/configs.MiB, d.diskLimit),
+		Reason:     fmt.Sprintf("the disk has %d MiB free, and publishing stops below %v", free/configs.MiB, d.diskLimit),
 		Unconsumed: d.broker.Unconsumed(namedQueues),
 	}
 	// A first line that could name nothing does not put the next one off.
