@@ -56,7 +56,7 @@ func applyFile(table []setting, path string) error {
 		if decodeErr, ok := errors.AsType[*toml.DecodeError](err); ok {
 			line, _ := decodeErr.Position()
 			if strings.Contains(strings.ToLower(lineOf(text, line)), "password") {
-				return fmt.Errorf("%s:%d: the line with the password is not valid TOML: put that in single quotes, once", path, line)
+				return fmt.Errorf("%s:%d: this line, which is not shown as it has a password, is not valid TOML (single quotes take any other character)", path, line)
 			}
 			return fmt.Errorf("%s:%d: %w, in %.60q", path, line, err, lineOf(text, line))
 		}
@@ -112,7 +112,9 @@ func (f *file) applyKey(section string, node *unstable.Node) error {
 		return fmt.Errorf("%s: unknown setting %.100q%s", place, key, hint(f.table, setting.tomlKey, key))
 	}
 	text, ok := valueText(value)
-	if !ok {
+	if value.Kind == unstable.Array {
+		return fmt.Errorf("%s: %s: want one string, with commas between any items", place, key)
+	} else if !ok {
 		return fmt.Errorf("%s: %s: want a string, a whole number, true or false", place, key)
 	}
 	if err := s.set(text); err != nil {

@@ -223,3 +223,9 @@ func TestAccessManagementShowsWhatWasPutAndRefusesNonsense(t *testing.T) {
 	api.decode(api.call(http.MethodGet, "/users/"+user, ""), http.StatusOK, &account)
 	equal(t, "name and tags", append(account.Tags, account.Name), []string{"monitoring", "management", user})
 }
+
+func TestAccessANewPasswordAloneLeavesTheTags(t *testing.T) {
+	admin := guestOfNewVHost(t).putUser(unique(), "administrator")
+	admin.manage(http.MethodPut, texts{"password": "next"}, "users", admin.user)
+	admin.withPassword("next").manage(http.MethodGet, nil, "users")
+}

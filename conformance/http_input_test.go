@@ -23,6 +23,7 @@ func TestHTTPMistakesAreNamedInTheClientsTerms(t *testing.T) {
 		{"POST", "/messages", ``, 400, "empty"},
 		{"POST", "/messages", `{"messages":[` + one + `],"messages":[]}`, 400, `"messages" once`},
 		{"POST", "/messages", `{"messages":[{"queue":"q","headers":{"a":[0` + strings.Repeat(",0", 100<<10) + `]}}]}`, 413, "headers"},
+		{"POST", "/messages", `{"messages":[{"queue":"q","headers":{"a":1},"headers":{"b":2}}]}`, 400, "only once"},
 		{"POST", "/messages", `{"messages":[` + one + `,{"exchange":"` + queue + `"}]}`, 404, "messages[1]"},
 		{"PUT", "/queues/" + queue, `{"arguments":{"x-mesage-ttl":1}}`, 400, "x-mesage-ttl"},
 		{"POST", "/queues/" + queue + "/receive", "max=10", 400, "query"},

@@ -112,7 +112,10 @@ func hogMemory(b *broker, count int) (release func()) {
 	for range count {
 		hog := b.stomp()
 		hogs = append(hogs, hog)
-		hog.write(unfinished)
+		hog.write(unfinished[:1<<20]) // all begin before the alarm, which would stop them here
+	}
+	for _, hog := range hogs {
+		hog.write(unfinished[1<<20:])
 	}
 	return func() {
 		for _, hog := range hogs {
@@ -183,6 +186,32 @@ func TestMemoryWatermarkBlocksEveryProtocolAndSuspendsItsTimeouts(t *testing.T) 
 	expectMention(t, n.process.log(), "publishers are unblocked")
 	blocked.awaitTimeouts()
 	t.Log("4 protocols were blocked and unblocked; 3 timeouts waited meanwhile, and ran out afterwards")
+}
+
+func TestLargeMessagesUnderWayDoNotKeepTheMemoryAlarmUp(t *testing.T) {
+	n := ownBroker(t, "--memory-limit", "96MiB")
+	b, packet := mqttBench{&n.broker, mqtt311}, mqtt311.publishPacket(mqttMessage(1, "nobody", strings.Repeat("x", 12<<20)).withID(1))
+	var publishers []*mqttPeer
+	for range 8 {
+		publishers = append(publishers, b.client())
+	}
+	for _, part := range []string{packet[:1<<20], packet[1<<20 : len(packet)-1]} {
+		for _, c := range publishers {
+			c.write(part)
+		}
+	}
+	eventually(t, "the health check fails", func() bool { return n.checkAlarms().Status == "failed" })
+
+	gone := b.client()
+	gone.start(mqttMessage(0, "nobody", "never taken"))
+	gone.vanish()
+	eventually(t, "the broker notices", func() bool { return strings.Contains(n.process.log(), "gone while blocked") })
+
+	for _, c := range publishers {
+		c.write(packet[len(packet)-1:])
+		c.reply(mqttPuback, 1)
+	}
+	eventually(t, "the health check passes", func() bool { return n.checkAlarms().Status == "ok" })
 }
 
 func TestDiskWarningNamesTheLargestUnconsumedQueues(t *testing.T) {

@@ -39,7 +39,8 @@ func (q *Queue) attach(c *Consumer) {
 	if c.fetching {
 		q.fetchers++
 	}
-	c.client.consumers.Add(1)
+	c.client.consumers.add(c)
+	_ = c.vet() // again, now that a change of rights would find it
 	q.monopolized = q.monopolized || c.exclusive
 	q.activate()
 }
@@ -50,7 +51,7 @@ func (q *Queue) detach(c *Consumer) bool {
 		return false
 	}
 	q.consumers.remove(c, placeOfConsumer)
-	c.client.consumers.Add(-1)
+	c.client.consumers.remove(c)
 	q.delist(c)
 	if c.fetching {
 		q.fetchers--

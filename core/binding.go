@@ -142,7 +142,7 @@ func (ch *change) findEnds(spec *BindingSpec, find func(*VHost) (destination, er
 	return source, to, cmp.Or(ch.client.checkInterest(spec.Exchange, spec.Key, spec.Filter), sourceErr, err)
 }
 
-// bind gives a binding that exists its latest maker.
+// bind gives a binding that exists its latest maker, unless that would narrow one that is wide.
 func (ch *change) bind(source *exchange, id bindingID, by maker) (err error) {
 	var before []byte
 	b := source.bindings[id]
@@ -153,8 +153,8 @@ func (ch *change) bind(source *exchange, id bindingID, by maker) (err error) {
 		if b, err = source.attach(id); err != nil {
 			return err
 		}
-	} else if b.durable() {
-		_, before = b.definition()
+	} else if _, before = b.definition(); b.maker.widerThan(by) {
+		by = b.maker
 	}
 	if b.maker = by; b.durable() {
 		if key, value := b.definition(); before == nil || string(before) != string(value) {

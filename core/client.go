@@ -35,7 +35,7 @@ type Client struct {
 	owned roster[Queue] // guarded by vhost.mu
 	// inbox is the queue of its topic subscriptions, if it has one.
 	inbox     *Queue
-	consumers atomic.Int32
+	consumers clientConsumers
 
 	run     *run
 	refused []Refusal

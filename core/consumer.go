@@ -100,6 +100,7 @@ type Consumer struct {
 	overdue        *ackWatch
 	arrival        uint64
 	inQueue        int
+	inClient       int       // guarded by client.consumers
 	previous, next *Consumer // in a ring of queue.willing, or nil
 }
 
@@ -119,7 +120,7 @@ func (c *Client) Consume(q *Queue, options ConsumeOptions, sink Sink) (*Consumer
 		consumer.overdue = &ackWatch{timeout: timeout, since: map[Hold]int64{}}
 	}
 	if a.err == nil && !consumer.subscriber { // whose subscriptions have been counted
-		a.err = checkLimit(int(c.consumers.Load()), c.broker.limits.Subscriptions, "the connection", "consumers")
+		a.err = checkLimit(c.consumers.count(), c.broker.limits.Subscriptions, "the connection", "consumers")
 	}
 	if a.err != nil {
 		return nil, a.err

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/warrenmq/warren/core/access"
 	"github.com/warrenmq/warren/core/message"
 )
 
@@ -44,7 +45,11 @@ func (r *recovery) membership(f fields) error {
 		// It was deleted while the member was away.
 		share = newQueue(q.vhost, serial(f.number("share")), QueueSpec{role: roleShare}, plainRules)
 	}
-	q.enrol(share, s)
+	var by *access.Principal
+	if session := q.inbox.session; session != nil { // a salvage may have lost it
+		by = session.owner
+	}
+	q.enrol(share, s, by)
 	return nil
 }
 

@@ -58,9 +58,9 @@ type inbox struct {
 	// notes are guarded by the journal's lock.
 	notes map[string][]byte
 
-	// members has the inboxes in a group, each with what it could last read, and shunned the
+	// members has the inboxes in a group, each with its user, and shunned the
 	// consumers that may not read the front message. Queue.mu guards both.
-	members map[*Queue]*access.TopicRule
+	members map[*Queue]*access.Principal
 	shunned []*Consumer
 	// reliable counts the members above QoS 0.
 	reliable int

@@ -13,6 +13,8 @@ type online struct {
 	mu      sync.Mutex
 	clients map[*access.User]roster[Client]
 	count   int
+	// shunning has the groups in which a message waits for a member who may read it.
+	shunning sync.Map
 }
 
 // presence is a client's part in that. It is guarded by online.mu.
@@ -96,21 +98,25 @@ func (c *Client) checkAdmitted() error {
 
 // review brings a user's clients into line with the user's rights.
 func (b *Broker) review(user *access.User) {
-	evictions, vhosts := map[*Client]func(error){}, map[*VHost]bool{}
+	evictions := map[*Client]func(error){}
 	b.online.mu.Lock()
 	for _, c := range b.online.clients[user] {
-		evictions[c], vhosts[c.vhost] = c.evict, true
+		evictions[c] = c.evict
 	}
 	b.online.mu.Unlock()
 	for c, evict := range evictions {
 		if err := c.checkStanding(); err != nil {
 			evict(err)
 		}
-	}
-	for v := range vhosts {
-		for _, q := range v.allQueues() {
-			q.review(evictions)
+		for _, consumer := range c.consumers.all() {
+			consumer.review(evict)
 		}
+	}
+	for key := range b.online.shunning.Range {
+		q := key.(*Queue)
+		q.mu.Lock()
+		q.forgive()
+		q.serveAndUnlock()
 	}
 }
 
@@ -131,21 +137,46 @@ func (c *Client) checkStanding() error {
 	return nil
 }
 
-func (q *Queue) review(evictions map[*Client]func(error)) {
+func (c *Consumer) review(evict func(error)) {
+	q := c.queue
 	q.mu.Lock()
-	if !slices.ContainsFunc(q.consumers, func(c *Consumer) bool { return evictions[c.client] != nil }) {
-		q.mu.Unlock()
-		return
+	wasBarred := c.barred
+	if err := c.vet(); err != nil && !wasBarred && !c.Cancelled() {
+		evict(err)
 	}
-	for _, c := range q.consumers {
-		if evict := evictions[c.client]; evict != nil {
-			wasBarred := c.barred
-			if err := c.vet(); err != nil && !wasBarred {
-				evict(err)
-			}
-			q.delist(c)
-			q.enlist(c)
-		}
-	}
+	q.delist(c)
+	q.enlist(c)
 	q.serveAndUnlock()
+}
+
+// clientConsumers are those of one client. Its lock comes last.
+type clientConsumers struct {
+	mu       sync.Mutex
+	attached roster[Consumer]
+}
+
+func placeInClient(c *Consumer) *int { return &c.inClient }
+
+func (cc *clientConsumers) add(c *Consumer) {
+	cc.mu.Lock()
+	defer cc.mu.Unlock()
+	cc.attached.add(c, placeInClient)
+}
+
+func (cc *clientConsumers) remove(c *Consumer) {
+	cc.mu.Lock()
+	defer cc.mu.Unlock()
+	cc.attached.remove(c, placeInClient)
+}
+
+func (cc *clientConsumers) count() int {
+	cc.mu.Lock()
+	defer cc.mu.Unlock()
+	return len(cc.attached)
+}
+
+func (cc *clientConsumers) all() []*Consumer {
+	cc.mu.Lock()
+	defer cc.mu.Unlock()
+	return slices.Clone(cc.attached)
 }

@@ -156,15 +156,17 @@ func (c *Client) CheckTopic(topic []byte) error {
 	return nil
 }
 
-// checkReplyTo keeps a client from having a responder publish where it has no business itself.
+// checkReplyTo keeps a client from having a responder publish to an exchange, topic or
+// session where it has no business itself. Any ordinary queue may be named, as in RabbitMQ.
 func (c *Client) checkReplyTo(text []byte) error {
-	if !bytes.HasPrefix(text, []byte("/")) {
-		return nil
-	}
+	by := c.principal.Load()
 	to, ok := address.Parse(text)
-	by, exchange := c.principal.Load(), string(to.Exchange)
-	if !ok || by == nil || exchange == "" {
-		return nil
+	if !ok || len(to.Exchange) == 0 {
+		return cmp.Or(c.vhost.checkReach(by, access.Write, alias.String(text)), c.vhost.checkReach(by, access.Write, alias.String(to.Key)))
+	}
+	exchange := string(to.Exchange)
+	if err := c.check(access.Read, "exchange", exchange); err != nil && c.check(access.Write, "exchange", exchange) != nil {
+		return err
 	}
 	c.vhost.mu.RLock()
 	read, write := c.vhost.topicRule(by, access.Read, exchange), c.vhost.topicRule(by, access.Write, exchange)

@@ -127,7 +127,8 @@ func (c *Client) checkProperties(m *message.Message) (err error) {
 			err = c.checkReplyTo(value)
 		case name == message.Headers:
 			// MQTT's own header is only a rendering of its response topic, which is checked as that.
-			if _, fromMQTT := m.Properties().Get(message.Verbatim); !fromMQTT {
+			_, fromMQTT := m.Properties().Get(message.Verbatim)
+			if _, replies := m.Properties().Get(message.ReplyTo); !fromMQTT || !replies {
 				err = c.checkReplyHeader(value)
 			}
 		}

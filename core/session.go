@@ -95,7 +95,7 @@ func (c *Client) OpenSession(name string, fresh bool, terms SessionTerms, evict 
 // partingTime is how long a client waits for another user's connection to end by itself.
 const partingTime = 250 * time.Millisecond
 
-var errForeignSession = refuse(Forbidden, "the client id belongs to another user")
+var errForeignSession = refuse(Forbidden, "the client id belongs to another user, until its session ends or the session's queue is deleted")
 
 func (c *Client) claim(name string, evict func()) (*Session, error) {
 	all := &c.vhost.sessions
@@ -106,8 +106,7 @@ func (c *Client) claim(name string, evict func()) (*Session, error) {
 			s = &Session{vhost: c.vhost, name: name, owner: c.principal.Load()}
 			all.named[name] = s
 		}
-		owner, held := s.owner, s.held
-		ours := owner.User.ID() == c.user.ID() || !owner.User.FromToken() && !s.rights().Admitted()
+		held, ours := s.held, s.yieldsTo(c.principal.Load())
 		if !held && ours {
 			s.held, s.evict = true, evict
 		} else if held && s.released == nil {
@@ -133,6 +132,14 @@ func (c *Client) claim(name string, evict func()) (*Session, error) {
 			<-released
 		}
 	}
+}
+
+// yieldsTo puts a client id that is vouched for above one that is not, whoever the users are.
+func (s *Session) yieldsTo(claimant *access.Principal) bool {
+	if vouched := claimant.ClientID != ""; vouched != (s.owner.ClientID != "") {
+		return vouched
+	}
+	return s.owner.User.ID() == claimant.User.ID() || !s.owner.User.FromToken() && !s.rights().Admitted()
 }
 
 // rights are those of the user who now has the owner's name.

@@ -88,27 +88,26 @@ func (ch *change) join(q *Queue, s *Subscription) (share *Queue, err error) {
 		}
 	}
 	_ = ch.bind(ch.topics, (&Subscription{Filter: s.Filter, QoS: 2}).binding(share), maker{}) // likewise
-	if q.enrol(share, *s); q.stored {
+	if q.enrol(share, *s, ch.client.principal.Load()); q.stored {
 		ch.define(s.membership(q, share))
 	}
 	return share, nil
 }
 
-// enrol takes a member for one who may read everything, until its consumer is vetted.
-func (q *Queue) enrol(share *Queue, s Subscription) {
+func (q *Queue) enrol(share *Queue, s Subscription, by *access.Principal) {
 	if q.inbox.memberships == nil {
 		q.inbox.memberships = map[*Queue]Subscription{}
 	}
-	old, known := q.inbox.memberships[share]
+	old := q.inbox.memberships[share]
 	q.inbox.memberships[share] = s
 	share.mu.Lock()
 	defer share.mu.Unlock()
 	if share.inbox.members == nil {
-		share.inbox.members = map[*Queue]*access.TopicRule{}
+		share.inbox.members = map[*Queue]*access.Principal{}
 	}
-	if share.inbox.reliable += int(min(s.QoS, 1)) - int(min(old.QoS, 1)); !known {
-		share.inbox.members[q] = nil
-	}
+	share.inbox.reliable += int(min(s.QoS, 1)) - int(min(old.QoS, 1))
+	share.inbox.members[q] = by
+	share.forgive() // the member's consumer will serve it
 }
 
 // leave deletes a group's queue with its last member.

@@ -54,7 +54,7 @@ func newGuest(vhosts ...string) *access.Account {
 	return &access.Account{Password: access.NewHash(access.SHA256, access.Guest), Tags: []string{access.Administrator}, Rights: grants}
 }
 
-// PutUser creates a user or changes one, who keeps the password if none is given.
+// PutUser creates a user or changes one, who keeps the password or the tags where they are nil.
 func (b *Broker) PutUser(name string, password *access.Hash, tags []string) (created bool, err error) {
 	if err := checkPlainName("user", name); err != nil {
 		return false, err
@@ -69,7 +69,10 @@ func (b *Broker) PutUser(name string, password *access.Hash, tags []string) (cre
 			return nil, refuse(Conflict, "a new user needs a password or its hash")
 		}
 		return a.Amended(func(a *access.Account) {
-			if a.Tags = tags; password != nil {
+			if tags != nil {
+				a.Tags = tags
+			}
+			if password != nil {
 				a.Password = *password
 			}
 		}), nil

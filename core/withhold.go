@@ -18,6 +18,10 @@ type maker struct {
 	then *access.TopicRule
 }
 
+func (m maker) widerThan(other maker) bool {
+	return m.Principal != nil && m.then == nil && other.then != nil && m.User.ID() != other.User.ID()
+}
+
 func (b *binding) admits(m *message.Message, scratch *[]byte) bool {
 	rule := b.maker.then
 	if b.maker.Admitted() {
@@ -33,12 +37,7 @@ func (c *Consumer) vet() (err error) {
 	if !c.subscriber {
 		err = c.client.checkQueue(access.Read, q.spec.Name, q)
 	} else if err = c.client.check(access.Read, "exchange", message.TopicExchange); by != nil {
-		if c.rule = by.Topics(access.Read, message.TopicExchange); q.spec.role == roleShare {
-			if _, member := q.inbox.members[c.client.inbox]; member {
-				q.inbox.members[c.client.inbox] = c.rule
-				q.forgive()
-			}
-		}
+		c.rule = by.Topics(access.Read, message.TopicExchange)
 	}
 	c.barred = err != nil
 	return err
@@ -49,11 +48,20 @@ func mayRead(rule *access.TopicRule, m *message.Message) bool {
 	return rule == nil || len(m.Exchange()) == 0 || allowsMessage(rule, m, true, new([]byte))
 }
 
+// memberMayRead gives the benefit of the doubt to a token's user, whose rights a restart has lost.
+func memberMayRead(member *access.Principal, m *message.Message) bool {
+	if member == nil || member.User.FromToken() && member.User.Account() == access.Deleted {
+		return true
+	}
+	return member.May(access.Read, message.TopicExchange) && mayRead(member.Topics(access.Read, message.TopicExchange), m)
+}
+
 // withhold deals with a front message that a consumer may not read. It reports whether the
 // consumer must wait, until another member of its group has taken the message.
 func (q *Queue) withhold(c *Consumer, l *lane, e *entry) (waits bool) {
-	for _, rule := range q.inbox.members {
-		if mayRead(rule, e.message) {
+	for _, member := range q.inbox.members {
+		if memberMayRead(member, e.message) {
+			q.vhost.broker.online.shunning.Store(q, true)
 			if !slices.Contains(q.inbox.shunned, c) {
 				q.inbox.shunned = append(q.inbox.shunned, c)
 			}
@@ -71,5 +79,6 @@ func (q *Queue) forgive() {
 			q.enlist(c)
 		}
 		q.inbox.shunned = nil
+		q.vhost.broker.online.shunning.Delete(q)
 	}
 }

@@ -72,7 +72,7 @@ func (c *connection) handleFrame(frame amqp.Frame) error {
 	if frame.Type == amqp.FrameMethod {
 		method := amqp.PeekMethodID(frame.Payload)
 		if c.client != nil && (method == amqp.IDBasicPublish || method == amqp.IDTxCommit && c.transacted > 0) {
-			if err := c.conn.Admit(c); err != nil {
+			if err := c.conn.Admit(); err != nil {
 				return err
 			}
 		}

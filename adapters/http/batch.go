@@ -80,6 +80,9 @@ func (l *batchList) UnmarshalJSON(text []byte) error {
 type object map[string]any
 
 func (o *object) UnmarshalJSON(text []byte) error {
+	if *o != nil {
+		return refusal(http.StatusBadRequest, "give headers, properties or arguments only once")
+	}
 	if len(text) > maxObjectSize {
 		return refusal(http.StatusRequestEntityTooLarge, "headers or properties take %d bytes, and the limit is %d", len(text), maxObjectSize)
 	}

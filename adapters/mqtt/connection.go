@@ -38,10 +38,12 @@ func (c *connection) Receive(data []byte) (used int, err error) {
 			err = c.handle(frame)
 		}
 		if err != nil {
-			if errors.Is(err, mqtt.ErrIncomplete) {
-				err = nil
+			if !errors.Is(err, mqtt.ErrIncomplete) {
+				return used, err
+			} else if rest := data[used:]; c.session != nil && len(rest) > 0 && mqtt.Type(rest[0]>>4) == mqtt.TypePublish {
+				return used, c.conn.AdmitEarly(len(rest))
 			}
-			return used, err
+			return used, nil
 		}
 		used += size
 	}

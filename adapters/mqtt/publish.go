@@ -31,7 +31,7 @@ func (c *connection) publish(frame mqtt.Frame) error {
 		err = c.resolveAlias(&p)
 	}
 	if err == nil {
-		err = c.conn.Admit(c)
+		err = c.conn.Admit()
 	}
 	if err != nil {
 		return err

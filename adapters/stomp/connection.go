@@ -2,6 +2,7 @@
 package stomp
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -69,12 +70,19 @@ func (c *connection) Receive(data []byte) (used int, err error) {
 	defer c.forgetFrame()
 	for {
 		size, err := c.parser.Parse(data[used:], &c.frame)
-		if used += size; errors.Is(err, stomp.ErrIncomplete) {
+		if errors.Is(err, stomp.ErrIncomplete) {
+			if used += size; c.client != nil && bytes.HasPrefix(data[used:], []byte(stomp.Send)) {
+				return used, c.conn.AdmitEarly(len(data) - used)
+			}
 			return used, nil
 		} else if err != nil {
 			return used, err
 		}
-		if err := c.handle(&c.frame); err != nil {
+		err = c.handle(&c.frame)
+		if errors.Is(err, transport.ErrBlocked) {
+			return used, err
+		}
+		if used += size; err != nil {
 			c.blame(c.appendReceiptID(nil, &c.frame), err)
 			return used, err
 		}

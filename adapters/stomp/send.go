@@ -18,7 +18,7 @@ func (c *connection) send(f *stomp.Frame) error {
 	if err := c.decoder.decode(f.Headers, &envelope); err != nil {
 		return err
 	}
-	if err := c.conn.Admit(c); err != nil {
+	if err := c.conn.Admit(); err != nil {
 		return err
 	}
 	if name := c.decoder.tempQueue; name != nil {

@@ -84,6 +84,9 @@ func (c *connection) settleAtCommit(f *stomp.Frame, a acknowledgement) error {
 // endTransaction handles COMMIT and ABORT.
 func (c *connection) endTransaction(f *stomp.Frame) error {
 	tx, err := c.transactionOf(f)
+	if err == nil && f.Command == stomp.Commit && tx.Size() > 0 {
+		err = c.conn.Admit()
+	}
 	if err != nil {
 		return err
 	}
@@ -91,11 +94,6 @@ func (c *connection) endTransaction(f *stomp.Frame) error {
 	delete(c.transactions, string(name))
 	if c.transacted -= tx.size(); f.Command == stomp.Abort {
 		return nil
-	}
-	if tx.Size() > 0 {
-		if err := c.conn.Admit(c); err != nil {
-			return err
-		}
 	}
 	// What has been settled since, outside the transaction, stays so.
 	var settlements []core.Settlement

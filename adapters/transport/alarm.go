@@ -1,22 +1,42 @@
 package transport
 
 import (
+	"bytes"
 	"context"
+	"errors"
 	"fmt"
+	"time"
 
 	"github.com/warrenmq/warren/core"
 )
 
-// Admit comes before each publish. During an alarm it ends the handler's run, and
-// blocks until the alarm is over; so those who only consume go on, and can make
-// room. A handler that is an Announcer tells its client.
-func (c *Conn) Admit(h Handler) error {
-	for alarm := c.env.Broker.Alarm(); alarm != nil; alarm = c.env.Broker.Alarm() {
-		if err := c.block(h, alarm); err != nil {
-			return err
-		}
+// blockedInput is how much is read from a blocked client. That is how one is noticed that
+// has sent a little and hung up.
+const blockedInput = 16 << 10
+
+// ErrBlocked is for Receive to return, with the length of the frames before the publish.
+// It is called again from that frame on when the alarm is over.
+var ErrBlocked = errors.New("publishers are blocked")
+
+// Admit comes before a publish has any effect. Those who only consume go on during an
+// alarm, and can make room.
+func (c *Conn) Admit() error {
+	if c.begun {
+		c.begun = false
+	} else if c.blockedBy = c.env.Broker.Alarm(); c.blockedBy != nil {
+		return ErrBlocked
 	}
 	return nil
+}
+
+// AdmitEarly is for a publish that has not all arrived, which the next Admit then lets
+// through. Blocked with a large message in memory, it could keep up the very alarm.
+func (c *Conn) AdmitEarly(arrived int) (err error) {
+	if arrived >= blockedInput {
+		err = c.Admit()
+		c.begun = err == nil
+	}
+	return err
 }
 
 // Announcer is a Handler whose protocol can say that a client is blocked.
@@ -25,26 +45,51 @@ type Announcer interface {
 	Announce(*core.Alarm)
 }
 
-func (c *Conn) block(h Handler, alarm *core.Alarm) error {
-	if err := h.EndRun(); err != nil {
-		return err
-	}
-	announcer, announces := h.(Announcer)
-	if announces {
+func announce(h Handler, alarm *core.Alarm) {
+	if announcer, ok := h.(Announcer); ok {
 		announcer.Announce(alarm)
 	}
-	defer context.AfterFunc(alarm.Lifted, func() { c.Guarded(c.progress.Broadcast) })()
+}
+
+// block keeps only the input that has yet to be handled, and stops the clock on the client's silence.
+func (c *Conn) block(h Handler, in *input) {
+	rest := bytes.Clone(in.data)
+	in.release()
+	in.data, in.size = rest, 0
+	announce(h, c.blockedBy)
+	_ = c.socket.SetReadDeadline(time.Time{})
+	c.stopWaiting = context.AfterFunc(c.blockedBy.Lifted, func() {
+		c.Guarded(func() {
+			c.Wake()
+			c.progress.Broadcast()
+		})
+	})
+}
+
+// awaitLift returns at once while there is room for more input.
+func (c *Conn) awaitLift(in *input) (err error) {
 	c.Guarded(func() {
-		// A heartbeat that cannot be sent is the only sign of a client that has gone.
-		for alarm.Lifted.Err() == nil && c.interrupted.Load() == nil && !c.broken {
+		// A heartbeat that cannot be sent is then the only sign of a client that has gone.
+		for len(in.data) >= blockedInput && c.blockedBy.Lifted.Err() == nil && c.interrupted.Load() == nil && !c.broken {
 			c.progress.Wait()
 		}
+		if c.broken {
+			err = c.goneWhileBlocked()
+		}
 	})
-	if alarm.Lifted.Err() == nil {
-		return fmt.Errorf("gone while blocked: %s", alarm.Reason)
+	return err
+}
+
+func (c *Conn) goneWhileBlocked() error {
+	return fmt.Errorf("gone while blocked, so what it published since was not taken: %s", c.blockedBy.Reason)
+}
+
+// unblock reports whether the alarm has just turned out to be over.
+func (c *Conn) unblock(h Handler) bool {
+	if c.blockedBy == nil || c.blockedBy.Lifted.Err() == nil {
+		return false
 	}
-	if announces {
-		announcer.Announce(nil)
-	}
-	return nil
+	c.blockedBy = nil
+	announce(h, nil)
+	return true
 }

@@ -13,6 +13,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/warrenmq/warren/core"
 	"github.com/warrenmq/warren/internal/ordered"
 )
 
@@ -62,7 +63,11 @@ type Conn struct {
 	readTimeout  time.Duration
 	clientCloses bool
 	established  bool
-	interrupted  atomic.Pointer[error]
+	// blockedBy is the alarm that it waits out, and begun says that AdmitEarly has let a publish in.
+	blockedBy   *core.Alarm
+	stopWaiting func() bool
+	begun       bool
+	interrupted atomic.Pointer[error]
 	// writes counts the pieces of output that the client has taken.
 	writes atomic.Uint64
 	woken  atomic.Bool
@@ -156,6 +161,9 @@ func (c *Conn) run(h Handler) {
 	} else if errors.Is(cause, os.ErrDeadlineExceeded) {
 		cause = ErrSilent
 	}
+	if c.stopWaiting != nil {
+		c.stopWaiting()
+	}
 	c.in.release()
 	c.decrypted.release()
 	c.socket.charge(0)
@@ -195,7 +203,7 @@ func (c *Conn) readLoop(h Handler) error {
 		err = c.handle(h) // something may have come with a handshake
 	}
 	for err == nil {
-		if c.readTimeout > 0 {
+		if c.readTimeout > 0 && c.blockedBy == nil {
 			_ = c.socket.SetReadDeadline(time.Now().Add(c.readTimeout))
 		}
 		// Checked after the deadline is set, which could undo that of a Wake.
@@ -207,7 +215,11 @@ func (c *Conn) readLoop(h Handler) error {
 				_ = c.socket.SetReadDeadline(time.Time{})
 				c.woken.Store(false)
 			})
-			err = h.EndRun()
+			if c.unblock(h) {
+				err = c.handle(h)
+			} else {
+				err = h.EndRun()
+			}
 		} else if err = raw.Read(read); err == nil {
 			err = c.handle(h)
 		} else if c.woken.Load() && errors.Is(err, os.ErrDeadlineExceeded) {
@@ -218,20 +230,29 @@ func (c *Conn) readLoop(h Handler) error {
 }
 
 func (c *Conn) handle(h Handler) error {
-	if c.in.err != nil {
-		return c.in.err
-	}
 	in, ended := c.unwrap()
+	if ended = cmp.Or(c.in.err, ended); c.blockedBy != nil && !c.unblock(h) {
+		if ended != nil {
+			return c.goneWhileBlocked()
+		}
+		return c.awaitLift(in)
+	}
 	used, err := h.Receive(in.data)
-	if c.received.Add(uint64(used)); err != nil {
+	if c.received.Add(uint64(used)); err != nil && c.blockedBy == nil {
 		return err
 	}
 	if in.consume(used); !c.established && !c.socket.charge(int64(cap(in.data))) {
 		return errCrowded
 	}
-	err = h.EndRun()
+	if err := h.EndRun(); err != nil {
+		return err
+	}
+	if c.blockedBy != nil {
+		c.block(h, in)
+		return c.handle(h)
+	}
 	c.AwaitReplies()
-	return cmp.Or(err, ended)
+	return ended
 }
 
 func (c *Conn) flushAndBreak() {

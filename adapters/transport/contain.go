@@ -3,6 +3,8 @@ package transport
 import (
 	"bytes"
 	"errors"
+	"fmt"
+	"net/http"
 	"reflect"
 	"runtime/debug"
 
@@ -26,6 +28,21 @@ func (c *Conn) contain(work func() error) (err error) {
 		}
 	}()
 	return work()
+}
+
+// failOnCorePanic does for a request what contain does. Any other panic is net/http's to contain.
+func failOnCorePanic(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		defer func() {
+			if fault := recover(); fault != nil {
+				if stack := debug.Stack(); bytes.Contains(stack, inCore) {
+					go func() { panic(fmt.Sprintf("%v\n\n%s", fault, stack)) }()
+				}
+				panic(fault)
+			}
+		}()
+		next.ServeHTTP(w, r)
+	})
 }
 
 // encode stops a panic before it reaches the core, and whoever else's connection is delivering.

@@ -42,7 +42,7 @@ type socketKey struct{}
 // Serve answers requests from a Gate's listener in the background, until Stop.
 func (s *WebServer) Serve(l net.Listener, handler http.Handler, log *slog.Logger) {
 	server := &http.Server{
-		Handler:           handler,
+		Handler:           failOnCorePanic(handler),
 		ReadHeaderTimeout: HandshakeTimeout,
 		ReadTimeout:       MaxTransfer,
 		WriteTimeout:      MaxTransfer,

@@ -52,15 +52,17 @@ type Directory struct {
 	// digestKey is never stored, so that the data directory has only slow hashes.
 	digestKey string
 	// hashing bounds how many processors are busy with slow hashes.
-	hashing  chan struct{}
-	throttle throttle
+	hashing chan struct{}
+	// hashingFirst keeps administrators from waiting behind a fleet.
+	hashingFirst chan struct{}
+	throttle     throttle
 }
 
 // NewDirectory returns one with no user.
 func NewDirectory() *Directory {
 	return &Directory{
 		users: map[string]*User{}, digestKey: rand.Text(), throttle: throttle{records: map[guesser]*guesses{}},
-		hashing: make(chan struct{}, max(runtime.GOMAXPROCS(0)/2, 1)),
+		hashing: make(chan struct{}, max(runtime.GOMAXPROCS(0)/2, 1)), hashingFirst: make(chan struct{}, 1),
 	}
 }
 
@@ -106,8 +108,8 @@ func (d *Directory) Set(name string, a *Account) *User {
 
 // HashPassword makes the hash for a new password.
 func (d *Directory) HashPassword(password string) Hash {
-	d.hashing <- struct{}{}
-	defer func() { <-d.hashing }()
+	d.hashingFirst <- struct{}{}
+	defer func() { <-d.hashingFirst }()
 	return NewHash(Argon2id, password)
 }
 
@@ -177,8 +179,12 @@ func (d *Directory) checkPassword(u *User, login *Login) error {
 		if a.verified.Load() != nil || a.Password.Algorithm != Argon2id {
 			return func() {}
 		}
-		d.hashing <- struct{}{}
-		return func() { <-d.hashing }
+		turns := d.hashing
+		if u.HasTag(Administrator) {
+			turns = d.hashingFirst
+		}
+		turns <- struct{}{}
+		return func() { <-turns }
 	}
 	right, err := d.throttle.try(guesserOf(login.From, u), shown, func() bool {
 		// Of many clients that waited at the gate, only the first pays.

@@ -32,7 +32,8 @@ func guesserOf(from netip.Addr, user *User) guesser {
 	return guesser{prefix, user}
 }
 
-// throttle slows guessing down without a lock-out: the right password always gets its turn.
+// throttle slows guessing down. The right password gets its turn, unless guesses from its own
+// address keep coming faster than they are served.
 type throttle struct {
 	mu      sync.Mutex
 	records map[guesser]*guesses

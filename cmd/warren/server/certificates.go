@@ -1,11 +1,15 @@
 package server
 
 import (
+	"bytes"
 	"cmp"
 	"crypto/tls"
 	"crypto/x509"
+	"errors"
 	"fmt"
+	"log/slog"
 	"sync/atomic"
+	"time"
 
 	"github.com/warrenmq/warren/configs"
 	"github.com/warrenmq/warren/internal/textfile"
@@ -14,6 +18,7 @@ import (
 // certificates gives each handshake what its files held when they were last good.
 type certificates struct {
 	files   configs.TLS
+	log     *slog.Logger
 	current atomic.Pointer[tls.Config]
 }
 
@@ -29,8 +34,16 @@ func (c *certificates) load() error {
 	chain, chainErr := textfile.Read(files.CertFile)
 	key, keyErr := textfile.Read(files.KeyFile)
 	pair, err := tls.X509KeyPair(chain, key)
+	if err != nil && bytes.Contains(key, []byte("ENCRYPTED")) {
+		err = errors.New("the key has a passphrase, which 'openssl pkey' takes off")
+	} else if err != nil && bytes.Count(chain, []byte("BEGIN CERTIFICATE")) > 1 {
+		err = fmt.Errorf("%w (the broker's own certificate must be the first of the chain)", err)
+	}
 	if err := cmp.Or(chainErr, keyErr, err); err != nil {
 		return fmt.Errorf("tls.cert_file %q with tls.key_file %q: %w", files.CertFile, files.KeyFile, err)
+	}
+	if time.Now().After(pair.Leaf.NotAfter) {
+		c.log.Warn("the certificate has expired", "file", files.CertFile, "at", pair.Leaf.NotAfter)
 	}
 	config := &tls.Config{Certificates: []tls.Certificate{pair}, MinVersion: tls.VersionTLS12}
 	if files.ClientCAFile != "" {

@@ -45,7 +45,7 @@ func Start(settings configs.Settings, log *slog.Logger) (*Server, error) {
 // start lets a test come between the core and its store.
 func start(settings configs.Settings, log *slog.Logger, wrap func(journal.Store) journal.Store) (*Server, error) {
 	began := time.Now()
-	s := &Server{log: log, endpoints: endpoints(&settings), certificates: &certificates{files: settings.TLS}}
+	s := &Server{log: log, endpoints: endpoints(&settings), certificates: &certificates{files: settings.TLS, log: log}}
 	err := s.prepare(&settings)
 	if err == nil {
 		err = s.open(&settings, wrap)

@@ -101,6 +101,8 @@ func (w *watermarks) check() time.Duration {
 	return time.Duration(seconds * float64(time.Second))
 }
 
+func rounded(s configs.Size) string { return (s / configs.MiB * configs.MiB).String() }
+
 func freeDisk(dir string) (configs.Size, error) {
 	var fs syscall.Statfs_t
 	err := syscall.Statfs(dir, &fs)
@@ -115,7 +117,7 @@ func (w *watermarks) checkDisk() configs.Size {
 		return fastestFill
 	}
 	if free < w.diskLimit && !w.diskLow {
-		w.log.Warn("publishers are blocked until there is more disk", "free", free.String(), "disk_free_limit", w.diskLimit.String())
+		w.log.Warn("publishers are blocked until there is more disk", "free", rounded(free), "disk_free_limit", w.diskLimit.String())
 	}
 	w.diskLow = free < w.diskLimit
 	return free - w.diskLimit
@@ -141,7 +143,7 @@ func (w *watermarks) checkMemory() configs.Size {
 		}
 	}
 	if !w.memoryHigh {
-		w.log.Warn("publishers are blocked until less memory is in use", "used", used.String(), "memory_limit", w.memoryLimit.String())
+		w.log.Warn("publishers are blocked until less memory is in use", "used", rounded(used), "memory_limit", rounded(w.memoryLimit))
 	}
 	w.memoryHigh = true
 	return 0
