@@ -287,9 +287,9 @@ func TestTLSCertificateOrTokenCanTieTheClientID(t *testing.T) {
 		untied.expect(entrance+": its id's topic", publishing(entrance, "lamps/free"), forbidden)
 	}
 	// A password can neither keep a device from its id nor take that from it.
-	squatter := fleet.withSession(mqttStored("lamp"))
+	squatter := fleet.withSession(mqttStored("door"))
 	squatter.mqtt().disconnect()
-	fleet.over(ca.clientNamed("lamp")).withSession(mqttStored("lamp")).mqtt().disconnect()
+	fleet.over(ca.clientNamed("door")).withSession(mqttStored("door")).mqtt().disconnect()
 	_, login := squatter.tryVisit("mqtt5")
 	expectVerdict(t, "a password with a tied session's id", login, forbidden)
 }
