@@ -19,7 +19,8 @@ type traffic struct{ received, sent, bytesReceived, bytesSent uint64 }
 
 func (t *traffic) add(c *connection) {
 	in, out := c.conn.Traffic()
-	*t = traffic{t.received + c.published.Load(), t.sent + c.delivered.Load(), t.bytesReceived + in, t.bytesSent + out}
+	c.conn.Guarded(func() { t.sent += c.delivered })
+	t.received, t.bytesReceived, t.bytesSent = t.received+c.published.Load(), t.bytesReceived+in, t.bytesSent+out
 }
 
 // tally is a vhost's connections. Each counts for itself, so that they share no cache line.

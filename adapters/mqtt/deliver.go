@@ -4,7 +4,6 @@ import (
 	"encoding/binary"
 	"slices"
 	"sync"
-	"sync/atomic"
 
 	"github.com/warrenmq/warren/adapters/transport"
 	"github.com/warrenmq/warren/core"
@@ -29,7 +28,7 @@ type delivering struct {
 
 	aliases        map[string]uint16
 	aliasesAllowed uint16
-	delivered      atomic.Uint64
+	delivered      uint64
 }
 
 // source is a queue that the connection consumes, and implements transport.Subscriber.
@@ -91,7 +90,7 @@ func (s *source) Encode(out *transport.Output, d core.Delivery) core.Answer {
 	}
 	out.Bytes = p.AppendHead(out.Bytes, s.version)
 	out.AppendBody(p.Payload)
-	if s.delivered.Add(1); p.QoS == 0 {
+	if s.delivered++; p.QoS == 0 {
 		return core.Consumed
 	}
 	return core.Held

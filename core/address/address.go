@@ -124,6 +124,9 @@ func (a Address) Direct(e *message.Envelope) {
 }
 
 func appendName(dst, name []byte) []byte {
+	if bytes.IndexByte(name, '/') < 0 && bytes.IndexByte(name, '%') < 0 {
+		return append(dst, name...)
+	}
 	return AppendEscaped(dst, name, func(c byte) bool { return c == '/' })
 }
 
@@ -143,6 +146,9 @@ func AppendEscaped(dst, text []byte, special func(byte) bool) []byte {
 // Unescape undoes AppendEscaped. Text with a percent sign that starts no escape
 // stands for itself, as in RabbitMQ.
 func Unescape(text []byte) []byte {
+	if bytes.IndexByte(text, '%') < 0 {
+		return text
+	}
 	if unescaped, err := url.PathUnescape(alias.String(text)); err == nil {
 		return alias.Bytes(unescaped)
 	}
