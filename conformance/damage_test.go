@@ -412,6 +412,12 @@ func TestCheckRefusesWhatItMustNotTouch(t *testing.T) {
 	expectRefusal(t, checking, n.dataDir, "in use")
 	n.stop()
 	expectRefusal(t, append(checking, "--salvage", n.dataDir), "not an empty directory")
+	link := filepath.Join(t.TempDir(), "link")
+	check(t, os.Symlink(filepath.Join(n.dataDir, "badger"), link))
+	for _, inside := range []string{n.dataDir + "/new", link + "/new/deeper"} {
+		expectRefusal(t, append(checking, "--salvage", inside), "inside the data directory")
+	}
+	expectRefusal(t, append(checking, "--salvage", ""), "empty name")
 	expectRefusal(t, []string{"check", "--data-dir", t.TempDir()}, "holds no data")
 	report, sound := damageRun(t, checking...)
 	equal(t, "sound", sound, true)

@@ -30,6 +30,8 @@ type Inventory struct {
 	exchanges   map[[2]string]bool
 	shelters    map[journal.Lane]journal.Lane
 	users       []fields
+	// needsGuest says that there is no user, though there may have been.
+	needsGuest bool
 }
 
 // laneOwner is the vhost, queue or bucket that has a serial.
@@ -39,7 +41,8 @@ type laneOwner struct {
 }
 
 // NewInventory takes every definition that was found, and the lanes that hold messages.
-func NewInventory(found []journal.Definition, lanes []journal.Lane) *Inventory {
+// incomplete says that other definitions may be lost.
+func NewInventory(found []journal.Definition, lanes []journal.Lane, incomplete bool) *Inventory {
 	inv := &Inventory{
 		owners: map[serial]laneOwner{}, vhosts: map[string]bool{}, exchanges: map[[2]string]bool{},
 		shelters: map[journal.Lane]journal.Lane{},
@@ -63,7 +66,17 @@ func NewInventory(found []journal.Definition, lanes []journal.Lane) *Inventory {
 	if len(kinds[kindSecret]) == 0 {
 		inv.define(secretDefinition([]byte(rand.Text())))
 	}
-	if inv.users = kinds[kindUser]; len(inv.users) == 0 {
+	inv.users = kinds[kindUser]
+	for _, f := range inv.users {
+		for place := range GrantsOf(f.account()) {
+			inv.needVHost(place.VHost)
+		}
+	}
+	// A store without a vhost would pass for a new one, and get guest with the usual password.
+	if len(inv.vhosts) == 0 {
+		inv.needVHost(DefaultVHost)
+	}
+	if inv.needsGuest = incomplete && len(inv.users) == 0; inv.needsGuest {
 		inv.change("no user is left, so there is %q, as in a new directory", access.Guest)
 	}
 	return inv
@@ -94,11 +107,19 @@ func (inv *Inventory) findOwners(kinds map[byte][]fields) {
 	for _, f := range kinds[kindBucket] {
 		inv.owners[f.serial()] = laneOwner{kind: kindBucket, vhost: f.text("vhost")}
 	}
+	sessions := map[[2]string]bool{}
+	for _, f := range kinds[kindSession] {
+		sessions[[2]string{f.text("vhost"), f.text("name")}] = true
+	}
 	// If the record of a deletion is lost, two queues may have one name. The later keeps it.
 	taken := map[laneOwner]bool{}
 	slices.SortFunc(kinds[kindQueue], func(a, b fields) int { return cmp.Compare(b.serial(), a.serial()) })
 	for _, f := range kinds[kindQueue] {
-		if owner := (laneOwner{kindQueue, f.text("vhost"), f.text("name")}); !taken[owner] {
+		owner := laneOwner{kindQueue, f.text("vhost"), f.text("name")}
+		if f.queueSpec().role == roleInbox && !sessions[[2]string{owner.vhost, owner.name}] {
+			// Nothing says whose it is or when it expires, so no client could resume it.
+			inv.change("the session %q in vhost %q is lost, which was number %d", owner.name, owner.vhost, f.serial())
+		} else if !taken[owner] {
 			inv.owners[f.serial()], taken[owner] = owner, true
 		}
 	}
@@ -148,7 +169,9 @@ func (inv *Inventory) needVHost(name string) {
 	if !inv.vhosts[name] {
 		inv.vhosts[name] = true
 		inv.define(newVHost(nil, name, inv.newSerial()).definition())
-		inv.change("vhost %q is made anew", name)
+		if name != SalvageVHost {
+			inv.change("vhost %q is made anew", name)
+		}
 	}
 }
 
@@ -176,6 +199,15 @@ func (inv *Inventory) Describe(lane journal.Lane) string {
 	return fmt.Sprintf("%s in vhost %q", what, owner.vhost)
 }
 
+// HoldsMessages reports whether a lane may hold clients' messages, and not the broker's records about them.
+func (inv *Inventory) HoldsMessages(lane journal.Lane) bool {
+	index := int(lane & laneMask)
+	if inv.owners[serial(lane>>laneBits)].kind == kindVHost {
+		return index == retainedBodies
+	}
+	return index != dedupeLane
+}
+
 // Route returns the lane to which a sound message is salvaged, or 0. It may add
 // a queue for it. has says which positions hold a sound message.
 func (inv *Inventory) Route(p journal.Placement, has func(journal.Lane, uint64) bool) journal.Lane {
@@ -192,7 +224,7 @@ func (inv *Inventory) Route(p journal.Placement, has func(journal.Lane, uint64) 
 		spec := QueueSpec{Name: fmt.Sprintf("queue-%d-%d", id, index), Durable: true}
 		q := newQueue(&VHost{name: SalvageVHost}, inv.newSerial(), spec, plainRules)
 		inv.define(q.definition())
-		inv.change("the messages of number %d are in queue %q in vhost %q", id, spec.Name, SalvageVHost)
+		inv.change("the messages of lost number %d are in queue %q in vhost %q", id, spec.Name, SalvageVHost)
 		inv.shelters[p.Lane] = q.id.lane(0)
 	}
 	return inv.shelters[p.Lane]
@@ -210,7 +242,7 @@ func mayBeParcel(m *message.Message) bool {
 
 // Finish returns the definitions to store, once every message has been routed.
 func (inv *Inventory) Finish() []journal.Definition {
-	if len(inv.users) == 0 {
+	if inv.needsGuest {
 		inv.define(userDefinition(access.Guest, newGuest(slices.Collect(maps.Keys(inv.vhosts))...)))
 	}
 	for _, f := range inv.users {

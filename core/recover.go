@@ -44,7 +44,7 @@ func (b *Broker) recover() error {
 	} {
 		for _, f := range r.stored[step.kind] {
 			if err := step.restore(f); err != nil {
-				return fmt.Errorf("recovering the definition %q: %w", []byte(f), err)
+				return fmt.Errorf("recovering %s: %w", f.describe(), err)
 			}
 		}
 	}
@@ -58,6 +58,13 @@ func (b *Broker) recover() error {
 		}
 	}
 	return nil
+}
+
+func (f fields) describe() string {
+	if name := cmp.Or(f.text("name"), f.text("exchange")); name != "" {
+		return fmt.Sprintf("%q in vhost %q", name, f.text("vhost"))
+	}
+	return fmt.Sprintf("vhost %q", f.text("vhost"))
 }
 
 func (r *recovery) take(d journal.Definition) {

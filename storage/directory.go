@@ -81,7 +81,7 @@ func (d *directory) readFormat() error {
 	case err != nil && !errors.Is(err, fs.ErrNotExist):
 		return err
 	case d.has(unfinishedFile):
-		return errors.New("it is the work of a salvage that did not finish")
+		return errors.New("it is the work of a salvage that did not finish: delete it, and salvage again")
 	case len(text) == 0 && !d.has(badgerDir):
 		return errUnused
 	case len(text) == 0:

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
 
 	"github.com/warrenmq/warren/core/journal"
 	"github.com/warrenmq/warren/core/message"
@@ -90,18 +91,45 @@ func (in *Inspection) walkPages(serve func(journal.Placement)) {
 	}
 }
 
-// CheckUnused fails unless a salvage can be written to a path.
-func CheckUnused(path string) error {
+// CheckTarget fails unless a salvage of the directory source can be written to a path.
+func CheckTarget(path, source string) error {
+	if path == "" {
+		return errors.New("cannot salvage into a directory with an empty name")
+	}
 	if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) && !isEmpty(path) {
 		return fmt.Errorf("cannot salvage into %q: it is not an empty directory", path)
 	}
+	if liesIn(path, source) {
+		return fmt.Errorf("cannot salvage into %q: it is inside the data directory", path)
+	}
 	return nil
+}
+
+// liesIn reports whether a path, which need not exist, is below dir by whatever links.
+func liesIn(path, dir string) bool {
+	outer, _ := os.Stat(dir) // what is missing is the same as nothing
+	for {
+		if _, err := os.Stat(path); err == nil || path == filepath.Dir(path) {
+			break
+		}
+		path = filepath.Dir(path)
+	}
+	// The kernel resolves each "..", which filepath.Join would do by the text.
+	for below := fs.FileInfo(nil); ; path += "/.." {
+		info, err := os.Stat(path)
+		if err != nil || os.SameFile(info, below) {
+			return false
+		}
+		if below = info; os.SameFile(info, outer) {
+			return true
+		}
+	}
 }
 
 // Salvage makes a new data directory. Every sound message keeps its position, in the
 // lane that route gives it; lane 0 leaves it out. The definitions are asked for last.
 func (in *Inspection) Salvage(o Options, route func(journal.Placement) journal.Lane, definitions func() []journal.Definition) error {
-	if err := CheckUnused(o.Dir); err != nil {
+	if err := CheckTarget(o.Dir, in.dir.path); err != nil {
 		return err
 	}
 	for _, k := range in.segments {

@@ -27,8 +27,8 @@ func newCheckCommand() *cobra.Command {
 }
 
 func check(cmd *cobra.Command, settings configs.Settings, salvageDir string) error {
-	if salvageDir != "" {
-		if err := storage.CheckUnused(salvageDir); err != nil {
+	if cmd.Flags().Changed("salvage") {
+		if err := storage.CheckTarget(salvageDir, settings.DataDir); err != nil {
 			return err
 		}
 	}
@@ -37,7 +37,12 @@ func check(cmd *cobra.Command, settings configs.Settings, salvageDir string) err
 		return err
 	}
 	defer found.Close()
-	c := checkup{cmd: cmd, found: found, inventory: core.NewInventory(found.Definitions, slices.Collect(maps.Keys(found.Lanes)))}
+	// A broker stores its first definitions before it is ready.
+	if len(found.Definitions)+len(found.Problems) == 0 {
+		found.Incomplete, found.Problems = true, []string{"there are no definitions: files are missing, or no broker has ever started here"}
+	}
+	inventory := core.NewInventory(found.Definitions, slices.Collect(maps.Keys(found.Lanes)), found.Incomplete)
+	c := checkup{cmd: cmd, found: found, inventory: inventory}
 	sound := c.report()
 	advice := "--salvage NEWDIR copies what can be read"
 	if salvageDir != "" {
@@ -88,10 +93,14 @@ func (c *checkup) report() (sound bool) {
 		name := c.inventory.Describe(lane)
 		sum := named[name]
 		named[name] = storage.LaneReport{Sound: sum.Sound + r.Sound, Lost: sum.Lost + r.Lost, Files: append(sum.Files, r.Files...)}
-		all.Sound, all.Lost = all.Sound+r.Sound, all.Lost+r.Lost
+		if c.inventory.HoldsMessages(lane) {
+			all.Sound, all.Lost = all.Sound+r.Sound, all.Lost+r.Lost
+		}
 	}
+	sound = len(c.found.Problems) == 0
 	for _, name := range slices.Sorted(maps.Keys(named)) {
 		if r := named[name]; r.Lost > 0 {
+			sound = false
 			where := ""
 			if slices.Sort(r.Files); len(r.Files) > 0 {
 				where = " (" + strings.Join(slices.Compact(r.Files), ", ") + ")"
@@ -100,16 +109,16 @@ func (c *checkup) report() (sound bool) {
 		}
 	}
 	c.say("readable: %d definitions, %d of %d messages", len(c.found.Definitions), all.Sound, all.Sound+all.Lost)
-	return len(c.found.Problems)+all.Lost == 0
+	return sound
 }
 
 func (c *checkup) salvage(o storage.Options) error {
-	copied, leftOut := 0, map[journal.Lane]int{}
+	copied, leftOut := 0, map[string]int{}
 	route := func(p journal.Placement) journal.Lane {
 		lane := c.inventory.Route(p, c.found.Has)
 		if lane == 0 {
-			leftOut[p.Lane]++
-		} else {
+			leftOut[c.inventory.Describe(p.Lane)]++
+		} else if c.inventory.HoldsMessages(p.Lane) {
 			copied++
 		}
 		return lane
@@ -120,8 +129,8 @@ func (c *checkup) salvage(o storage.Options) error {
 	for _, change := range c.inventory.Changes {
 		c.say("salvage: %s", change)
 	}
-	for _, lane := range slices.Sorted(maps.Keys(leftOut)) {
-		c.say("salvage: %s: %d records are of no use alone, and are left out", c.inventory.Describe(lane), leftOut[lane])
+	for _, name := range slices.Sorted(maps.Keys(leftOut)) {
+		c.say("salvage: %s: left out %d, as delayed, retained and transient messages and keys are of no use alone", name, leftOut[name])
 	}
 	if len(c.found.Problems) > 0 {
 		c.say("salvage: messages that were acknowledged may be delivered again")
@@ -129,6 +138,6 @@ func (c *checkup) salvage(o storage.Options) error {
 	if c.found.Incomplete {
 		c.say("salvage: definitions may be missing or out of date: review users and their rights")
 	}
-	c.say("salvage: %d messages are in %q, all marked redelivered", copied, o.Dir)
+	c.say("salvage: %d messages are in %q", copied, o.Dir)
 	return nil
 }
