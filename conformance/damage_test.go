@@ -339,6 +339,18 @@ func damageAimed(t *testing.T, image *damageImage) {
 		o.salvaged.mqtt().publish(1, "state/door", marker)
 		device.expect(marker)
 	})
+	t.Run("all but the value logs", func(t *testing.T) {
+		t.Parallel()
+		rest := image
+		for name := range image.files {
+			if name != "format" && path.Ext(name) != ".vlog" {
+				rest = rest.with(name, nil)
+			}
+		}
+		o := rest.try(t, ".vlog")
+		equal(t, "refused", o.refused, true)
+		equal(t, "sheltered", damageSheltered(t, o), image.queues["large"])
+	})
 	t.Run("the length of an entry", func(t *testing.T) {
 		t.Parallel()
 		file, _ := image.holding(t, "<large 0>")

@@ -1,8 +1,10 @@
 package storage
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"os"
 	"strings"
 )
 
@@ -49,6 +51,29 @@ func (s *Store) replay(present map[key]bool) error {
 			doubts[badgerDir+"/*.mem"] = "is missing or cut short" // nothing records these files' names
 		}
 		return fmt.Errorf("log values %d to %d were synced but are gone: %w", uint64(s.nextLog), uint64(witnessed), ErrDamaged)
+	}
+	if len(s.values.survey.values) == 0 {
+		return s.refuseOrphanedLogs()
+	}
+	return nil
+}
+
+// refuseOrphanedLogs keeps a store that has lost its whole tree, and its witness too, from
+// passing for a new one, whose value logs would be collected. Only log value 1 can be torn there.
+func (s *Store) refuseOrphanedLogs() error {
+	for _, name := range s.dir.badgerFiles(".vlog") {
+		file, err := os.Open(s.dir.join(name))
+		if err != nil {
+			return err
+		}
+		used := false
+		if err := cmp.Or(findTags(file, s.dir.mark, func(t tag, _ int64) { used = used || t.key != 1 }), file.Close()); err != nil {
+			return err
+		}
+		if used {
+			s.values.survey.doubts[name] = "holds values that nothing points to"
+			return fmt.Errorf("the tables and memtable logs are missing: %w", ErrDamaged)
+		}
 	}
 	return nil
 }
