@@ -237,6 +237,7 @@ func TestDiskWarningNamesTheLargestUnconsumedQueues(t *testing.T) {
 	// Half of what is free is well between the warning and the watermark, whatever other tests write.
 	n.flags = []string{"--disk-free-limit", strconv.FormatUint(disk.Bavail*uint64(disk.Bsize)/2, 10)}
 	n.start()
+	eventually(t, "the health check warns", func() bool { return n.checkAlarms().Warning != "" })
 	health := n.checkAlarms()
 	equal(t, "status", health.Status, "ok")
 	expectMention(t, health.Warning, "disk")

@@ -3,6 +3,7 @@ package storage
 import (
 	"bytes"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -73,10 +74,19 @@ func (r *rig) stop() {
 
 // crash moves the rig to a copy of the files as they are while the store runs.
 func (r *rig) crash() {
-	image := r.t.TempDir()
-	r.must(os.Mkdir(filepath.Join(image, badgerDir), 0o700))
-	for _, name := range slices.Concat(r.files("badger/*"), r.files(formatFile), r.files(witnessFile)) {
-		r.copyFile(r.file(name), filepath.Join(image, name))
+	// Badger compacts in the background, and a copy made across that is of no one moment.
+	moment := func() string {
+		manifest, err := os.ReadFile(r.file(badgerDir + "/" + badger.ManifestFilename))
+		r.must(err)
+		return fmt.Sprint(r.files("badger/*"), len(manifest))
+	}
+	var image string
+	for before := ""; before != moment(); {
+		before, image = moment(), r.t.TempDir()
+		r.must(os.Mkdir(filepath.Join(image, badgerDir), 0o700))
+		for _, name := range slices.Concat(r.files("badger/*"), r.files(formatFile), r.files(witnessFile)) {
+			r.copyFile(r.file(name), filepath.Join(image, name))
+		}
 	}
 	r.must(r.values.close())
 	r.must(r.dir.close())
@@ -86,6 +96,9 @@ func (r *rig) crash() {
 // copyFile leaves the unwritten end of a log as a hole.
 func (r *rig) copyFile(from, to string) {
 	source, err := os.Open(from)
+	if errors.Is(err, fs.ErrNotExist) {
+		return // crash sees that it has gone, and copies again
+	}
 	r.must(err)
 	defer source.Close()
 	var data []byte

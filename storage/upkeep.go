@@ -139,7 +139,8 @@ func (s *Store) collectLoop() {
 			u.garbage, flushed = 0, true
 			return s.values.flush()
 		})
-		if wasLow = low; flushed || postponed {
+		// A flush can itself free just enough that the garbage it shows is not yet wanted.
+		if wasLow = low; flushed || postponed || low {
 			postponed, last = s.collect(postponed), time.Now()
 		}
 	}
