@@ -64,7 +64,7 @@ func TestCommitReturnsWithNoPageLeftToWrite(t *testing.T) {
 	store, err := storage.Open(storage.Options{Dir: filepath.Join(dir, "data"), MaxMessageSize: 4 << 20, Log: slog.New(slog.DiscardHandler)})
 	r.must(err)
 	defer func() { r.must(store.Close()) }()
-	written := 0
+	written, mostResident := 0, 0
 	for seq := range uint64(commits) {
 		// Small commits go to one of Badger's logs, and larger ones to both.
 		body := make([]byte, []int{100, 20 << 10, 1<<20 + 1}[seq%3])
@@ -72,9 +72,13 @@ func TestCommitReturnsWithNoPageLeftToWrite(t *testing.T) {
 		r.must(store.Commit(&journal.Batch{Durable: journal.Changes{Placements: []journal.Placement{placement}}}))
 		written += len(body)
 		resident, dirty := syncMappedPages(r, dir+"/data/badger/0") // the logs have numbers for names
-		if resident < written>>10 || dirty > 0 {
+		if mostResident = max(mostResident, resident); dirty > 0 {
 			t.Fatalf("after commit %d, %d KiB are written, %d KiB mapped, and %d KiB not synced", seq, written>>10, resident, dirty)
 		}
+	}
+	// The kernel may unmap a page once it is clean, so not all of them need be there.
+	if mostResident < written>>10/2 {
+		t.Fatalf("only %d of %d KiB were seen in a map, so clean maps prove nothing", mostResident, written>>10)
 	}
 	t.Logf("each of %d commits, with %d KiB in all, returned with no dirty page", commits, written>>10)
 }
