@@ -9,14 +9,6 @@ import (
 	"github.com/warrenmq/warren/internal/ordered"
 )
 
-const (
-	// A client pauses when it has clientCredit bytes in the pending batch, or the
-	// batch has batchCredit in all, until the committer takes it. So at most two
-	// batches' worth is ever not yet safe.
-	clientCredit = 2 << 20
-	batchCredit  = 8 << 20
-)
-
 // Client is one connection's handle on a vhost. One goroutine uses it at a time.
 //
 // Publish and Settle only gather work, so that a connection can take each
@@ -43,10 +35,8 @@ type Client struct {
 	burials *[]*Queue
 
 	// ticket is the batch that makes all that the client has done safe.
-	ticket journal.Ticket
-	// spent is how many bytes the client has put into the batch spentOn.
-	spent     int
-	spentOn   journal.Ticket
+	ticket    journal.Ticket
+	account   journal.Account
 	overdrawn bool
 
 	waiting waiters
@@ -78,19 +68,11 @@ func (c *Client) AwaitCredit() error {
 	c.Flush()
 	if c.overdrawn {
 		c.overdrawn = false
-		if c.broker.journal.AwaitStarted(c.spentOn) != nil {
+		if c.broker.journal.AwaitStarted(c.account.Ticket) != nil {
 			return errStorage
 		}
 	}
 	return nil
-}
-
-func (c *Client) spend(w *journal.Writer, bytes int) {
-	if c.spentOn != w.Ticket() {
-		c.spentOn, c.spent = w.Ticket(), 0
-	}
-	c.spent += bytes
-	c.overdrawn = c.spent >= clientCredit || w.Bytes() >= batchCredit
 }
 
 func (c *Client) dependOn(ticket journal.Ticket) { c.ticket = max(c.ticket, ticket) }

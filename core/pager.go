@@ -51,7 +51,7 @@ func (b *Broker) pageOut(budget int64) {
 	if len(spilled) > 0 {
 		// Until then the messages are still in memory. A failure is the
 		// journal's to report.
-		_ = b.journal.AwaitSafe(ticket)
+		_ = b.journal.AwaitReadable(ticket)
 	}
 }
 

@@ -113,7 +113,7 @@ var errMissing = errors.New("the store does not have it")
 
 // read is Store.Read, once the batch that wrote the messages is safe.
 func (b *Broker) read(written journal.Ticket, lane journal.Lane, from, to uint64, limit int) ([]journal.Item, error) {
-	if err := b.journal.AwaitSafe(written); err != nil {
+	if err := b.journal.AwaitReadable(written); err != nil {
 		return nil, err
 	}
 	return b.store.Read(lane, from, to, limit)

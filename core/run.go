@@ -225,7 +225,7 @@ func (r *run) store(c *Client) {
 	for _, d := range r.definitions {
 		w.Define(d.Key, d.Value)
 	}
-	c.spend(w, w.Bytes()-before)
+	c.overdrawn = w.Spend(&c.account, w.Bytes()-before)
 	c.dependOn(w.End())
 }
 

@@ -6,6 +6,9 @@ import (
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
+	"time"
+
+	"github.com/warrenmq/warren/core/journal"
 )
 
 const ampleMemory = 1 << 30
@@ -155,9 +158,9 @@ func TestAFannedOutMessageIsOneRecord(t *testing.T) {
 
 func TestAPublisherCannotOutrunTheDisk(t *testing.T) {
 	held(t, func(r *rig, _ *Queue) {
-		r.publish(numbered("q", 0, true, clientCredit))
+		r.publish(numbered("q", 0, true, journal.FullShare))
 		r.must(r.AwaitCredit())
-		r.publish(numbered("q", 1, true, clientCredit))
+		r.publish(numbered("q", 1, true, journal.FullShare))
 		r.Flush()
 
 		modest := r.connect(DefaultVHost)
@@ -165,12 +168,63 @@ func TestAPublisherCannotOutrunTheDisk(t *testing.T) {
 		r.must(modest.AwaitCredit())
 		r.expectOneCommit(r.AwaitCredit)
 
-		r.publish(numbered("q", 3, true, clientCredit))
+		r.publish(numbered("q", 3, true, journal.FullShare))
 		go func() { r.disk.verdicts <- errors.New("disk on fire") }()
 		if err := r.AwaitCredit(); !refusedAs(err, Unavailable) {
 			r.t.Errorf("after a failed commit, waiting for credit gave %v", err)
 		}
 	})
+}
+
+func TestALargePublisherYieldsWhileASmallOneIsAbout(t *testing.T) {
+	const quarter = journal.FullShare / 4
+	held(t, func(r *rig, _ *Queue) {
+		isPaused := func() bool {
+			r.publish(numbered("q", 0, true, quarter))
+			r.Flush()
+			return r.overdrawn
+		}
+		if isPaused() {
+			r.t.Error("alone, it was paused within its share")
+		}
+		modest := r.connect(DefaultVHost)
+		r.must(modest.Send(numbered("q", 1, true, 0), 0, QueueSpec{Durable: true}))
+		if modest.Flush(); !isPaused() || modest.overdrawn {
+			r.t.Error("the large publisher should have been paused, and only that")
+		}
+		r.expectOneCommit(r.Sync)
+
+		time.Sleep(2 * time.Second)
+		r.commit(nil) // the lazy one
+		isPaused()
+		if r.expectOneCommit(r.Sync); isPaused() {
+			r.t.Error("it has not got its share back")
+		}
+	})
+}
+
+func TestASpillIsWrittenInShares(t *testing.T) {
+	const count, size = 64, journal.FullShare / 8
+	r := newRig(t, ampleMemory)
+	queues := []*Queue{r.declare("a", false), r.declare("b", false)}
+	for n := range count {
+		r.publish(numbered("", n, false, size))
+	}
+	r.Flush()
+	r.must(r.broker.commitAll())
+	largest, before := 0, 0
+	r.disk.committed = func() { largest, before = max(largest, r.disk.records-before), r.disk.records }
+	r.broker.Shed()
+	if largest != 8 || before != count {
+		t.Errorf("%d messages were written, up to %d in a commit", before, largest)
+	}
+	for _, q := range queues {
+		for n := range count {
+			if got := numberOf(r.fetch(q, 1)[0]); got != n {
+				t.Fatalf("message %d came in place of %d", got, n)
+			}
+		}
+	}
 }
 
 func TestAnUnreadableMessageFailsOnlyItsQueue(t *testing.T) {

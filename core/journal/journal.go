@@ -42,19 +42,23 @@ type Journal struct {
 
 	mu      sync.Mutex
 	pending Writer
-	watches []watch
-	due     bool // the pending batch should be committed now
-	armed   bool // lazy is running
-	closing bool
-	err     error
-	lazy    *time.Timer
-	work    sync.Cond // wakes the committer
-	moved   sync.Cond // a batch was started or finished, or the journal ended
+	spill   spill
+	// share is each writer's of a batch, and committing the size of the one under way.
+	share, committing int
+	crowdedAt         time.Time
+	watches           []watch
+	due               bool // the pending batch should be committed now
+	armed             bool // lazy is running
+	closing           bool
+	err               error
+	lazy              *time.Timer
+	work              sync.Cond // wakes the committer
+	moved             sync.Cond // a batch was started or finished, or the journal ended
 }
 
 // Start runs a committer for store until Close.
 func Start(store Store) *Journal {
-	j := &Journal{store: store, ended: make(chan struct{})}
+	j := &Journal{store: store, ended: make(chan struct{}), share: FullShare}
 	j.pending = Writer{journal: j, batch: new(Batch), ticket: 1, firstSlot: 1}
 	j.work.L, j.moved.L = &j.mu, &j.mu
 	j.lazy = time.AfterFunc(lazyDelay, func() {
@@ -152,6 +156,9 @@ func (j *Journal) commitLoop() {
 		j.mu.Lock()
 		if err == nil {
 			j.safe.Store(uint64(ticket))
+			if j.committing = 0; len(j.spill.Placements) == 0 {
+				j.spill.began = 0
+			}
 			reached = j.takeWatches(ticket, reached[:0])
 			if last {
 				j.err = ErrClosed
@@ -180,8 +187,10 @@ func (j *Journal) take(empty *Batch) (batch *Batch, ticket Ticket, last bool) {
 		j.work.Wait()
 	}
 	batch, ticket = j.pending.batch, j.pending.ticket
+	j.reviewShare()
+	j.committing = j.pending.bytes + j.spill.feed(&batch.Spilled, j.share)
 	j.pending.advance(empty)
-	j.due = false
+	j.due = len(j.spill.Placements) > 0
 	j.moved.Broadcast()
 	return batch, ticket, j.closing
 }

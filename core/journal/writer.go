@@ -68,25 +68,9 @@ func (w *Writer) Remove(lane Lane, seq uint64, slot Slot) {
 	w.remove(&w.batch.Durable, Removal{lane, seq, seq + 1})
 }
 
-// Spill stores messages until the next start. It reorders placements.
-func (w *Writer) Spill(placements []Placement) {
-	first := make(map[*message.Message]int, len(placements))
-	for i, p := range placements {
-		if _, seen := first[p.Message]; !seen {
-			first[p.Message] = i
-			w.bytes += p.Message.Size()
-		}
-	}
-	if len(first) < len(placements) {
-		slices.SortStableFunc(placements, func(a, b Placement) int { return first[a.Message] - first[b.Message] })
-	}
-	w.bytes += len(placements) * recordCost
-	w.batch.Spilled.Placements = append(w.batch.Spilled.Placements, placements...)
-}
-
 // RemoveSpilled takes a spilled message out of its lane.
 func (w *Writer) RemoveSpilled(lane Lane, seq uint64) {
-	w.remove(&w.batch.Spilled, Removal{lane, seq, seq + 1})
+	w.remove(&w.journal.spill.Changes, Removal{lane, seq, seq + 1})
 }
 
 // RemoveRange takes out every message with from <= seq < to, durable or spilled.
@@ -94,7 +78,7 @@ func (w *Writer) RemoveRange(lane Lane, from, to uint64, durable bool) {
 	if durable {
 		w.remove(&w.batch.Durable, Removal{lane, from, to})
 	}
-	w.remove(&w.batch.Spilled, Removal{lane, from, to})
+	w.remove(&w.journal.spill.Changes, Removal{lane, from, to})
 }
 
 // RemoveLane takes out all of a lane that will not be used again.
