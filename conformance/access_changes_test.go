@@ -188,7 +188,7 @@ func TestAccessManagementShowsWhatWasPutAndRefusesNonsense(t *testing.T) {
 	guest.manage(http.MethodPut, map[string]any{"tags": []string{"monitoring", "management"}}, "users", user)
 	for _, tc := range []struct{ path, body, cause string }{
 		{"/permissions/" + place, `{"configure":"(","write":"","read":""}`, "("},
-		{"/permissions/" + place, `{"configure":"^(?!amq)","write":"","read":""}`, "(?!"},
+		{"/permissions/" + place, `{"configure":"a(?!mq)","write":"","read":""}`, "(?!"},
 		{"/topic-permissions/" + place, `{"exchange":"amq.topic","write":"[","read":""}`, "["},
 		{"/permissions/missing/" + user, `{"configure":"","write":"","read":""}`, "missing"},
 		{"/permissions/" + guest.vhost + "/missing", `{"configure":"","write":"","read":""}`, "missing"},

@@ -26,7 +26,7 @@ func TestGuestGetsInFromLoopbackOnly(t *testing.T) {
 
 func TestVHostsAreApart(t *testing.T) {
 	r := newRig(t, ampleMemory)
-	if _, err := r.broker.Connect(r.User(), "other"); !refusedAs(err, NotFound) {
+	if _, err := r.broker.Connect(r.User(), "other", "test"); !refusedAs(err, NotFound) {
 		t.Errorf("connecting to a missing vhost gave %v", err)
 	}
 	_, err := r.broker.AddVHost("other", access.Guest)

@@ -19,6 +19,34 @@ type ackWatch struct {
 	missed  bool
 }
 
+const timeoutArgument = "x-consumer-timeout"
+
+// timeout is the consumer's own or else its queue's, and not positive if there is none.
+func (c *Consumer) timeout() int64 {
+	if c.autoAck || c.fetching || c.subscriber {
+		return none
+	}
+	if own, given := c.about().Arguments.Get(timeoutArgument).Int(); given {
+		return own
+	}
+	return c.queue.rules.consumerTimeout
+}
+
+// setTimeout follows the queue's rules. What the consumer took while it had no timeout has none.
+func (c *Consumer) setTimeout() {
+	timeout := c.timeout()
+	switch {
+	case c.overdue == nil && timeout > 0:
+		c.overdue = &ackWatch{timeout: timeout, since: map[Hold]int64{}}
+	case c.overdue == nil:
+	case timeout > 0:
+		c.overdue.timeout = timeout
+		c.overdue.timer.set(c.queue.vhost.broker, clock(), c.checkOverdue)
+	default:
+		c.overdue.timeout = never
+	}
+}
+
 func (c *Consumer) watch(hold Hold) {
 	now := clock() + 1
 	c.overdue.since[hold] = now

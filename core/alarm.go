@@ -1,6 +1,10 @@
 package core
 
-import "context"
+import (
+	"context"
+
+	"github.com/warrenmq/warren/core/message"
+)
 
 // Alarm says that the broker takes no new messages for now.
 type Alarm struct {
@@ -16,9 +20,12 @@ func (b *Broker) RaiseAlarm(reason string) (lift func()) {
 	a := &Alarm{Reason: reason}
 	a.Lifted, a.lift = context.WithCancel(context.Background())
 	b.alarm.Store(a)
+	headers := func() message.Table { return message.Table{}.AppendString("reason", reason) }
+	b.Emit(AlarmSet, headers)
 	return func() {
 		b.alarm.CompareAndSwap(a, nil)
 		a.lift()
+		b.Emit(AlarmCleared, headers)
 	}
 }
 

@@ -42,6 +42,7 @@ func (q *Queue) attach(c *Consumer) {
 	c.client.consumers.add(c)
 	_ = c.vet() // again, now that a change of rights would find it
 	q.monopolized = q.monopolized || c.exclusive
+	c.emit(ConsumerCreated)
 	q.activate()
 }
 
@@ -61,6 +62,7 @@ func (q *Queue) detach(c *Consumer) bool {
 		q.active, q.handingOver = nil, true
 	}
 	c.endWatchIfDone()
+	c.emit(ConsumerDeleted)
 	q.touch()
 	return true
 }

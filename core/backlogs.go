@@ -17,20 +17,10 @@ type Backlog struct {
 func (b *Broker) Unconsumed(n int) []Backlog {
 	var all []Backlog
 	for _, q := range b.queues() {
-		q.mu.Lock()
-		backlog, idle, recovered := Backlog{q.vhost.name, q.spec.Name, q.ready, q.readyBytes}, len(q.consumers) == 0, q.recovered
-		q.mu.Unlock()
-		if !idle || backlog.Messages == 0 {
-			continue
+		if load := q.Load(); load.Consumers == 0 && load.Ready > 0 {
+			info := q.Info()
+			all = append(all, Backlog{info.VHost, info.Name, info.Ready, info.ReadyBytes})
 		}
-		// A queue does not know the size of what it had at the start.
-		var stored int64
-		for i := 0; recovered && i < len(q.lanes); i++ {
-			bytes, _ := b.store.BodyBytes(q.id.lane(i)) // damage is reported where it matters
-			stored += bytes
-		}
-		backlog.Bytes = max(backlog.Bytes, stored)
-		all = append(all, backlog)
 	}
 	slices.SortFunc(all, func(a, b Backlog) int { return cmp.Or(cmp.Compare(b.Bytes, a.Bytes), b.Messages-a.Messages) })
 	return all[:min(n, len(all))]

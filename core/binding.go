@@ -153,6 +153,7 @@ func (ch *change) bind(source *exchange, id bindingID, by maker) (err error) {
 		if b, err = source.attach(id); err != nil {
 			return err
 		}
+		ch.emit(BindingCreated, b.headers)
 	} else if _, before = b.definition(); b.maker.widerThan(by) {
 		by = b.maker
 	}
@@ -184,7 +185,7 @@ func (e *exchange) attach(id bindingID) (*binding, error) {
 		e.vhost.filtersAdded++
 	}
 	e.bindings[id] = b
-	b.countForeign(1)
+	b.count(1)
 	b.to.bindings().add(b, placeInDestination)
 	return b, nil
 }
@@ -192,7 +193,10 @@ func (e *exchange) attach(id bindingID) (*binding, error) {
 // subscribes reports whether Resubscribe has made the binding.
 func (b *binding) subscribes() bool { return b.filter && b.arguments != "" }
 
-func (b *binding) countForeign(change int32) {
+func (b *binding) count(change int32) {
+	if b.source.Name == EventExchange {
+		b.source.vhost.broker.events.listeners.Add(change)
+	}
 	if q := b.to.queue; q != nil && q.inbox != nil && !b.subscribes() {
 		q.inbox.foreign.Add(change)
 	}
@@ -214,11 +218,12 @@ func (ch *change) unbind(b *binding) {
 
 func (ch *change) detach(b *binding) {
 	b.source.router.remove(b)
-	b.countForeign(-1)
+	b.count(-1)
 	if delete(b.source.bindings, b.bindingID); b.filter {
 		ch.filters--
 	}
 	b.to.bindings().remove(b, placeInDestination)
+	ch.emit(BindingDeleted, b.headers)
 	if b.durable() {
 		ch.undefine(b.definition())
 	}

@@ -3,9 +3,7 @@ package core
 import (
 	"crypto/rand"
 	"log/slog"
-	"maps"
 	"runtime"
-	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -57,6 +55,8 @@ type Broker struct {
 	users      *access.Directory
 	online     online
 	warning    atomic.Pointer[Warning]
+	events     events
+	sizes      [len(sizeCounts{})]atomic.Uint64
 
 	// pumpTurns bounds how many queues read from disk in the background at once.
 	pumpTurns chan struct{}
@@ -68,21 +68,25 @@ type Broker struct {
 	closing    bool
 
 	// mu also keeps changes to users in order.
-	mu     sync.RWMutex
-	vhosts map[string]*VHost
+	mu         sync.RWMutex
+	vhosts     map[string]*VHost
+	parameters map[string]string
+	// formerTraffic is that of the vhosts that were deleted.
+	formerTraffic map[string]Traffic
 }
 
 // Open recovers a broker from store. An empty store gets the default vhost and user.
 func Open(store journal.Store, o Options) (*Broker, error) {
 	b := &Broker{store: store, log: o.Log, vhosts: map[string]*VHost{}, limits: o.Limits, users: access.NewDirectory()}
-	b.users.VerifyToken, b.online.clients = o.VerifyToken, map[*access.User]roster[Client]{}
+	b.users.VerifyToken, b.parameters, b.formerTraffic = o.VerifyToken, map[string]string{}, map[string]Traffic{}
+	b.online.clients, b.online.usage = map[*access.User]roster[Client]{}, map[access.ID]usage{}
 	b.pager.budget, b.pumpTurns = o.QueueMemory, make(chan struct{}, runtime.GOMAXPROCS(0))
 	if err := b.recover(); err != nil {
 		return nil, err
 	}
 	b.journal = journal.Start(store)
 	w := b.journal.Begin()
-	if len(b.vhosts) == 0 {
+	if b.users.Secret == nil {
 		b.addVHost(w, DefaultVHost)
 		b.setAccount(w, access.Guest, newGuest(DefaultVHost))
 		b.users.Secret = []byte(rand.Text())
@@ -130,7 +134,7 @@ func (b *Broker) Close() error {
 	for _, q := range queues {
 		q.timer.stop()
 	}
-	for _, v := range b.vhosts {
+	for _, v := range b.VHosts() {
 		v.wheel.timer.stop()
 		v.retained.timer.stop()
 		v.sessions.stopTimers()
@@ -142,53 +146,21 @@ func (b *Broker) Close() error {
 	return b.journal.Close()
 }
 
-// AddVHost creates a vhost, unless it exists, and returns when it is safe. The users who
-// are named, and exist, get all rights in a new one.
-func (b *Broker) AddVHost(name string, owners ...string) (created bool, err error) {
-	if err := checkPlainName("vhost", name); err != nil {
-		return false, err
+func (b *Broker) awaitSafe(ticket journal.Ticket) error {
+	if b.journal.AwaitSafe(ticket) != nil {
+		return errStorage
 	}
-	b.mu.Lock()
-	if created = b.vhosts[name] == nil; created {
-		w := b.journal.Begin()
-		b.addVHost(w, name)
-		for _, owner := range owners {
-			if user := b.users.Find(owner); user != nil {
-				grants := maps.Clone(GrantsOf(user.Account()))
-				grants[access.Place{VHost: name}] = access.Everything
-				b.setAccount(w, owner, user.Account().Amended(func(a *access.Account) { a.Rights = grants }))
-			}
-		}
-		w.End()
-	}
-	ticket := b.vhosts[name].createdAt
-	b.mu.Unlock()
-	return created, b.journal.AwaitSafe(ticket)
+	return nil
 }
 
-func (b *Broker) addVHost(w *journal.Writer, name string) {
-	v := newVHost(b, name, b.newSerial())
-	b.vhosts[name], v.createdAt = v, w.Ticket()
-	w.Define(v.definition())
-	w.Define(b.lastSerialDefinition())
-}
-
-// VHosts returns the names of all vhosts, in order.
-func (b *Broker) VHosts() []string {
-	b.mu.RLock()
-	defer b.mu.RUnlock()
-	return slices.Sorted(maps.Keys(b.vhosts))
-}
-
-// Connect opens a client on a vhost. The caller must Close it.
-func (b *Broker) Connect(user *access.User, vhost string) (*Client, error) {
-	b.mu.RLock()
-	v := b.vhosts[vhost]
-	b.mu.RUnlock()
-	if v == nil {
-		return nil, noVHost(vhost)
+// Connect opens a client on a vhost. Its traffic is counted under the name of its
+// protocol. The caller must Close it.
+func (b *Broker) Connect(user *access.User, vhost, protocol string) (*Client, error) {
+	v, err := b.VHost(vhost)
+	if err != nil {
+		return nil, err
 	}
-	c := &Client{broker: b, vhost: v, user: user}
+	c := &Client{broker: b, vhost: v, user: user, meter: &Meter{totals: v.meters.of(protocol)}}
 	c.Identify("")
 	if err := c.checkAdmitted(); err != nil {
 		return nil, err
@@ -196,22 +168,12 @@ func (b *Broker) Connect(user *access.User, vhost string) (*Client, error) {
 	return c, nil
 }
 
-// OwnClients returns a client of the broker's own for each vhost, to which all is allowed.
-func (b *Broker) OwnClients() (clients []*Client) {
-	b.mu.RLock()
-	defer b.mu.RUnlock()
-	for _, v := range b.vhosts {
-		clients = append(clients, v.internalClient())
-	}
-	return clients
-}
-
 func (b *Broker) queues() []*Queue {
 	b.mu.RLock()
 	defer b.mu.RUnlock()
 	var queues []*Queue
 	for _, v := range b.vhosts {
-		queues = v.wheel.appendBuckets(append(queues, v.allQueues()...))
+		queues = v.wheel.appendBuckets(append(queues, v.Queues()...))
 	}
 	return queues
 }

@@ -18,6 +18,8 @@ const (
 type casualty struct {
 	record
 	reason Drop
+	// rules are those by which it goes on elsewhere, or nil if it does not.
+	rules *rules
 }
 
 // kill takes what l.peek returned out of the queue.
@@ -25,7 +27,7 @@ func (q *Queue) kill(l *lane, e *entry, reason Drop) {
 	r := l.depart(*e)
 	q.pop(l, e, false)
 	if r = q.condemn(r, reason); r.disk != notOnDisk {
-		q.dead = append(q.dead, casualty{r, reason})
+		q.dead = append(q.dead, casualty{r, reason, nil})
 	}
 }
 
@@ -33,7 +35,7 @@ func (q *Queue) kill(l *lane, e *entry, reason Drop) {
 // and returns for the caller to take out of the store.
 func (q *Queue) condemn(r record, reason Drop) record {
 	if q.forwards(reason) {
-		q.dead = append(q.dead, casualty{r, reason})
+		q.dead = append(q.dead, casualty{r, reason, q.rules})
 		return record{}
 	}
 	q.vhost.broker.CountDrop(reason, 1)
@@ -52,7 +54,7 @@ func (v *VHost) bury(first *Queue) journal.Ticket {
 	// them join the list, since burying those at once would need the lock again.
 	v.burying.Lock()
 	defer v.burying.Unlock()
-	c := v.internalClient()
+	c := v.OwnClient()
 	c.burials = &[]*Queue{first}
 	for len(*c.burials) > 0 {
 		q := (*c.burials)[0]
@@ -75,7 +77,7 @@ func (v *VHost) bury(first *Queue) journal.Ticket {
 }
 
 func (r *run) bury(q *Queue, dead *casualty, delay int64) {
-	if q.forwards(dead.reason) {
+	if dead.rules != nil {
 		m := dead.message
 		if m == nil {
 			if m = q.readBack(&dead.record); m == nil {
@@ -83,9 +85,9 @@ func (r *run) bury(q *Queue, dead *casualty, delay int64) {
 			}
 		}
 		if dead.reason == retrying {
-			r.parkForRetry(q, m, dead.returns, delay)
+			r.parkForRetry(q, dead.rules, m, dead.returns, delay)
 		} else {
-			r.forwardDeadLetter(q, deadLetter(m, q, dead.reason, r.now), dead.reason)
+			r.forwardDeadLetter(q, dead.rules, deadLetter(m, q, dead.rules, dead.reason, r.now), dead.reason)
 		}
 	}
 	if dead.disk != notOnDisk {
@@ -112,11 +114,11 @@ func (q *Queue) readBack(r *record) *message.Message {
 }
 
 // forwardDeadLetter routes what deadLetter made of a message from q.
-func (r *run) forwardDeadLetter(q *Queue, m *message.Message, reason Drop) {
+func (r *run) forwardDeadLetter(q *Queue, rules *rules, m *message.Message, reason Drop) {
 	blind, _ := m.Properties().Get(message.BlindKeys)
 	keys, _ := routingKeys(m, r.keys[:0])
 	keys = appendKeys(keys, blind)
-	if q.rules.rekeys {
+	if rules.rekeys {
 		keys = keys[:1]
 	}
 	// A missing exchange leaves the route empty.
@@ -126,11 +128,11 @@ func (r *run) forwardDeadLetter(q *Queue, m *message.Message, reason Drop) {
 	switch {
 	case r.reaches() > 0:
 		m.Stamp(r.now)
-		r.add(published{message: m, forced: q.rules.atLeastOnce})
-	case q.rules.atLeastOnce && reached == 0:
+		r.add(published{message: m, forced: rules.atLeastOnce})
+	case rules.atLeastOnce && reached == 0:
 		if !q.warnedUnroutable.Swap(true) {
 			q.vhost.broker.log.Warn("dead letters reach no queue, and are kept until they do",
-				"vhost", q.vhost.name, "queue", q.spec.Name, "exchange", q.rules.deadLetterExchange)
+				"vhost", q.vhost.name, "queue", q.spec.Name, "exchange", rules.deadLetterExchange)
 		}
 		waited := r.now - m.Time()
 		delay := min(max(waited-waited%minRedriveDelay, minRedriveDelay), maxRedriveDelay)

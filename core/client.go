@@ -18,6 +18,9 @@ import (
 // No operation waits for the disk. To learn when its effects are safe, use
 // WhenSafe or Sync.
 type Client struct {
+	// Label is the adapter's, for whoever has Broker.Clients. It is set before Register.
+	Label any
+
 	broker *Broker
 	vhost  *VHost
 	// user and principal are nil for the broker's own clients.
@@ -28,6 +31,8 @@ type Client struct {
 	// inbox is the queue of its topic subscriptions, if it has one.
 	inbox     *Queue
 	consumers clientConsumers
+	// meter is nil for the broker's own clients.
+	meter *Meter
 
 	run     *run
 	refused []Refusal

@@ -75,13 +75,18 @@ type ConsumeOptions struct {
 	Exclusive bool
 	// Arguments may have x-priority and x-consumer-timeout.
 	Arguments message.Table
+	// Tag is what operators know it by.
+	Tag string
 }
 
 // Consumer is a subscription to a queue.
 type Consumer struct {
-	queue              *Queue
-	client             *Client
-	sink               Sink
+	queue  *Queue
+	client *Client
+	sink   Sink
+	meter  *Meter
+	// details has its tag and arguments, and is nil without either.
+	details            *ConsumeOptions
 	priority           int64
 	autoAck, exclusive bool
 	// fetching marks a Fetch, which does not count as a subscriber.
@@ -113,11 +118,11 @@ func (c *Client) Consume(q *Queue, options ConsumeOptions, sink Sink) (*Consumer
 		a.subject = q.String()
 	}
 	consumer := &Consumer{
-		queue: q, client: c, subscriber: c.subscribesThrough(q), sink: sink, prefetch: options.Prefetch, autoAck: options.AutoAck, exclusive: options.Exclusive,
+		queue: q, client: c, meter: c.meter, subscriber: c.subscribesThrough(q), sink: sink, prefetch: options.Prefetch, autoAck: options.AutoAck, exclusive: options.Exclusive,
 		priority: a.number("x-priority", math.MinInt64, math.MaxInt64, 0),
 	}
-	if timeout := a.number("x-consumer-timeout", 0, math.MaxInt64, q.rules.consumerTimeout); timeout > 0 && !options.AutoAck {
-		consumer.overdue = &ackWatch{timeout: timeout, since: map[Hold]int64{}}
+	if a.atLeast(timeoutArgument, 0); options.Tag != "" || len(options.Arguments) > 0 {
+		consumer.details = new(options)
 	}
 	if a.err == nil && !consumer.subscriber { // whose subscriptions have been counted
 		a.err = checkLimit(c.consumers.count(), c.broker.limits.Subscriptions, "the connection", "consumers")
@@ -134,8 +139,16 @@ func (c *Client) Consume(q *Queue, options ConsumeOptions, sink Sink) (*Consumer
 	if err := q.admit(options.Exclusive); err != nil {
 		return nil, err
 	}
+	consumer.setTimeout()
 	q.attach(consumer)
 	return consumer, nil
+}
+
+func (c *Consumer) about() ConsumeOptions {
+	if c.details == nil {
+		return ConsumeOptions{}
+	}
+	return *c.details
 }
 
 // Resume starts offers, at first and after the sink has declined. It may read

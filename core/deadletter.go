@@ -22,7 +22,7 @@ var (
 // deadLetter addresses a message to its queue's dead-letter exchange, and adds
 // this death to its history as RabbitMQ does. A history that a client published
 // is replaced.
-func deadLetter(m *message.Message, q *Queue, reason Drop, now int64) *message.Message {
+func deadLetter(m *message.Message, q *Queue, rules *rules, reason Drop, now int64) *message.Message {
 	e := m.Envelope()
 	outdated := append(append(make([]string, 0, 8), deathHeader), lastDeathHeaders[:]...)
 	if !e.DeadLettered {
@@ -43,10 +43,10 @@ func deadLetter(m *message.Message, q *Queue, reason Drop, now int64) *message.M
 	describe(lastDeathHeaders)
 
 	e.Properties = e.Properties.Without(message.Expiration).With(message.Headers, headers)
-	e.Exchange, e.Time, e.DeadLettered, e.Retried = []byte(q.rules.deadLetterExchange), now, true, false
+	e.Exchange, e.Time, e.DeadLettered, e.Retried = []byte(rules.deadLetterExchange), now, true, false
 	e.Retain, e.Properties = false, e.Properties.Without(message.SubscriptionIDs)
-	if q.rules.rekeys {
-		e.Key, e.KeyIsTopic, e.Properties = []byte(q.rules.deadLetterKey), false, e.Properties.Without(message.BlindKeys)
+	if rules.rekeys {
+		e.Key, e.KeyIsTopic, e.Properties = []byte(rules.deadLetterKey), false, e.Properties.Without(message.BlindKeys)
 	}
 	return message.New(&e, m.Body())
 }

@@ -31,8 +31,8 @@ type QueueSpec struct {
 
 // DeleteConditions keep DeleteQueue from deleting a queue that is in use.
 type DeleteConditions struct {
-	IfUnused, IfEmpty bool
-	ifAbandoned       bool
+	IfUnused, IfEmpty      bool
+	ifAbandoned, ifSettled bool
 }
 
 // findQueue tells a client without the permission nothing of whether the queue exists.
@@ -107,6 +107,7 @@ func (c *Client) declareQueue(spec QueueSpec, checkExisting func(*Queue) error) 
 		}
 		if err == nil {
 			q.lockAndTouch()
+			c.broker.Emit(QueueDeclared, nil)
 		}
 		return err
 	})
@@ -139,8 +140,18 @@ func (ch *change) createQueue(spec QueueSpec, r *rules) (*Queue, error) {
 	if err := checkLimit(len(ch.queues), ch.broker.limits.Queues, ch.VHost, "queues"); err != nil {
 		return nil, err
 	}
+	settings := ch.Settings()
+	if settings.Limits.Reached(access.MaxQueues, len(ch.queues)) {
+		return nil, refuse(Full, "cannot declare queue '%s': queue limit in %v (%d) is reached", spec.Name, ch.VHost, settings.Limits[access.MaxQueues])
+	}
+	couldBeQuorum := spec.Durable && !spec.Exclusive && !spec.AutoDelete && spec.role == roleNone
+	if settings.DefaultQueueType == quorumType && couldBeQuorum && !spec.Arguments.Get(typeArgument).Present() {
+		spec.Arguments = spec.Arguments.Without().AppendString(typeArgument, quorumType)
+	}
 	q := newQueue(ch.VHost, ch.broker.newSerial(), spec, r)
 	ch.queues[spec.Name] = q
+	q.obeyPolicies()
+	ch.emit(QueueCreated, q.headers)
 	if spec.Exclusive {
 		q.owner = ch.client
 		q.owner.owned.add(q, placeInOwner)
@@ -197,6 +208,7 @@ func (ch *change) deleteQueue(q *Queue, conditions DeleteConditions) (messages i
 	}
 	delete(ch.queues, q.spec.Name)
 	ch.unbindAll(destination{queue: q})
+	ch.emit(QueueDeleted, named(q.spec.Name))
 	if q.inbox != nil {
 		ch.closeInbox(q)
 	}

@@ -26,6 +26,8 @@ const (
 	kindMember     = 'm'
 	kindReplay     = 'p'
 	kindNote       = 'n'
+	kindPolicy     = 'o'
+	kindParameter  = 'g'
 )
 
 // fields is a table that is quick to read back.
@@ -50,9 +52,7 @@ func userDefinition(name string, a *access.Account) (key string, value []byte) {
 		return key, nil
 	}
 	t := message.Table{}.AppendString("algorithm", a.Password.Algorithm).AppendString("password-hash", a.Password.Value)
-	for _, tag := range a.Tags {
-		t = t.AppendString("tag", tag)
-	}
+	t = appendTagsAndLimits(t, a.Tags, a.Limits)
 	for place, permissions := range GrantsOf(a) {
 		grant := message.Table{}.AppendString("vhost", place.VHost).AppendString("exchange", place.Exchange).AppendBool("topics", place.Topics)
 		for verb, expression := range permissions {
@@ -66,11 +66,9 @@ func userDefinition(name string, a *access.Account) (key string, value []byte) {
 func (f fields) account() *access.Account {
 	grants := access.Grants{}
 	a := &access.Account{Password: access.Hash{Algorithm: f.text("algorithm"), Value: f.text("password-hash")}, Rights: grants}
+	a.Tags, a.Limits = f.tagsAndLimits()
 	for field := range message.Table(f).All() {
-		switch grant := fields(field.Value); string(field.Name) {
-		case "tag":
-			a.Tags = append(a.Tags, string(field.Value))
-		case "grant":
+		if grant := fields(field.Value); string(field.Name) == "grant" {
 			var permissions access.Permissions
 			for verb := range permissions {
 				permissions[verb] = grant.text(access.Verb(verb).String())
@@ -81,12 +79,68 @@ func (f fields) account() *access.Account {
 	return a
 }
 
+func appendTagsAndLimits(t message.Table, tags []string, limits access.Limits) message.Table {
+	for _, tag := range tags {
+		t = t.AppendString("tag", tag)
+	}
+	var bounds message.Table
+	for name, limit := range limits {
+		bounds = bounds.AppendInt(name, limit)
+	}
+	return t.AppendTable("limits", bounds)
+}
+
+func (f fields) tagsAndLimits() (tags []string, limits access.Limits) {
+	for field := range message.Table(f).All() {
+		if string(field.Name) == "tag" {
+			tags = append(tags, string(field.Value))
+		}
+	}
+	limits = access.Limits{}
+	for field := range f.table("limits").All() {
+		limits[string(field.Name)], _ = field.Int()
+	}
+	return tags, limits
+}
+
 func appendPrincipal(t message.Table, p *access.Principal) message.Table {
 	return t.AppendString("user", string(p.User.ID())).AppendString("client-id", p.ClientID)
 }
 
 func (v *VHost) definition() (key string, value []byte) {
-	return string(keyOf(kindVHost).AppendString("vhost", v.name)), message.Table{}.AppendInt("serial", int64(v.retained.id))
+	s := v.Settings()
+	t := message.Table{}.AppendInt("serial", int64(v.retained.id)).AppendString("description", s.Description).
+		AppendString("default-queue-type", s.DefaultQueueType).AppendBool("protected", s.Protected)
+	return string(keyOf(kindVHost).AppendString("vhost", v.name)), appendTagsAndLimits(t, s.Tags, s.Limits)
+}
+
+func (f fields) vhostSettings() *VHostSettings {
+	s := &VHostSettings{Description: f.text("description"), DefaultQueueType: f.text("default-queue-type"), Protected: f.flag("protected")}
+	s.Tags, s.Limits = f.tagsAndLimits()
+	return s
+}
+
+func (p *Policy) definition(v *VHost) (key string, value []byte) {
+	return string(keyOf(kindPolicy).AppendString("vhost", v.name).AppendString("name", p.Name).AppendBool("operator", p.Operator)), p.fields()
+}
+
+func (p *Policy) fields() message.Table {
+	return named(p.Name)().AppendString("pattern", p.Pattern).AppendString("apply-to", p.ApplyTo).
+		AppendInt("priority", p.Priority).AppendTable("definition", p.Definition)
+}
+
+func (f fields) policy() *Policy {
+	return &Policy{
+		Name: f.text("name"), Pattern: f.text("pattern"), ApplyTo: f.text("apply-to"),
+		Priority: f.number("priority"), Definition: f.table("definition"), Operator: f.flag("operator"),
+	}
+}
+
+func parameterDefinition(name, text string) (key string, value []byte) {
+	if text != "" {
+		value = message.Table{}.AppendString("value", text)
+	}
+	return string(keyOf(kindParameter).AppendString("name", name)), value
 }
 
 func secretDefinition(secret []byte) (key string, value []byte) {

@@ -86,7 +86,11 @@ func (s *Session) definition() (key string, value []byte) {
 			t = t.AppendInt(name, int64(q.lanes[i].sentBelow))
 		}
 	}
-	return string(keyOf(kindSession).AppendString("vhost", s.vhost.name).AppendString("name", s.name)), t
+	return s.key(), t
+}
+
+func (s *Session) key() string {
+	return string(keyOf(kindSession).AppendString("vhost", s.vhost.name).AppendString("name", s.name))
 }
 
 func (r *recovery) session(f fields) (err error) {
@@ -110,7 +114,7 @@ func (r *recovery) session(f fields) (err error) {
 
 // resumeSessions treats every connection that a crash has cut as having just ended.
 func (v *VHost) resumeSessions() {
-	c, all := v.internalClient(), slices.Collect(maps.Values(v.sessions.named))
+	c, all := v.OwnClient(), slices.Collect(maps.Values(v.sessions.named))
 	for _, s := range all {
 		s.held = true
 	}

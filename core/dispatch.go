@@ -105,6 +105,7 @@ func (q *Queue) serve(c *Consumer, turn int, now int64) (full bool, starved *lan
 	if !c.sink.Begin(c) {
 		return true, nil
 	}
+	defer c.countDeliveries(q.deliveries)
 	defer c.sink.End()
 	for index := q.front(); turn > 0 && index >= 0; index = q.front() {
 		l := &q.lanes[index]
@@ -138,20 +139,23 @@ func (q *Queue) offer(c *Consumer, index int, e *entry) bool {
 	if l.returns != nil || e.message.Retried() {
 		l.countOn(&d)
 	}
-	switch c.sink.Offer(d) {
-	case Declined:
+	answer := c.sink.Offer(d)
+	if answer == Declined {
 		return false
-	case Consumed:
-		if l.returns != nil {
-			l.depart(*e)
-		}
-		q.pop(l, e, false)
-		return true
-	default:
+	}
+	if q.deliveries++; d.Redelivered {
+		c.count(Redelivered, 1)
+	}
+	if answer == Held {
 		q.pop(l, e, true)
 		c.take(d.Hold)
 		return c.hasCredit()
 	}
+	if l.returns != nil {
+		l.depart(*e)
+	}
+	q.pop(l, e, false)
+	return true
 }
 
 // countOn tells a delivery how often its message has come back.

@@ -16,7 +16,7 @@ func (r *run) enqueue(t *target, w *journal.Writer) {
 		q.lanes[0].tail.Reserve(len(t.messages))
 	}
 	expiring := r.expiring || q.rules.messageTTL != none
-	selective := q.seen != nil || q.rules.refusing
+	selective := q.seen != nil || q.rules.refusing || q.pinned
 	for _, share := range t.messages {
 		p := &r.messages[share.index]
 		var slot journal.Slot
@@ -29,7 +29,7 @@ func (r *run) enqueue(t *target, w *journal.Writer) {
 		}
 		// What must happen exactly once is not delivered before it is safe.
 		exactlyOnce := r.atomic
-		if selective && !p.message.Retried() {
+		if selective && !p.message.Retried() && !p.moved {
 			admitted, keyed := r.screen(q, p, w, slot != 0)
 			if !admitted {
 				continue
@@ -63,9 +63,11 @@ func (r *run) screen(q *Queue, p *published, w *journal.Writer, stored bool) (ad
 			return false, keyed
 		}
 	}
-	if q.rules.refusing && !p.forced && !q.makeRoom(p.message, r.now) {
-		p.refusedBy = q
-		if q.rules.deadLettersRefused {
+	if (q.rules.refusing && !p.forced || q.pinned) && !q.makeRoom(p.message, r.now) {
+		if q.rules.refusing {
+			p.refusedBy = q
+		}
+		if q.rules.deadLettersRefused || !q.rules.refusing {
 			q.condemn(record{entry: entry{message: p.message}}, Overflowed)
 		} else {
 			q.vhost.broker.CountDrop(Overflowed, 1)

@@ -3,6 +3,7 @@ package core
 import (
 	"cmp"
 	"strings"
+	"sync/atomic"
 
 	"github.com/warrenmq/warren/core/access"
 	"github.com/warrenmq/warren/core/message"
@@ -19,7 +20,10 @@ type ExchangeSpec struct {
 	Arguments message.Table
 }
 
-const delayedType = "x-delayed-message"
+const (
+	delayedType       = "x-delayed-message"
+	alternateArgument = "alternate-exchange"
+)
 
 type exchange struct {
 	ExchangeSpec
@@ -32,11 +36,14 @@ type exchange struct {
 	delays bool
 	// byTopic says that topic permissions apply.
 	byTopic bool
-	// id tells it from an earlier exchange of its name.
-	id serial
+	// id tells it from an earlier exchange of its name, and is zero for one that is built in.
+	id      serial
+	in, out atomic.Uint64
 
 	bindings map[bindingID]*binding
 	inbound  roster[binding]
+	policy   *Policy
+	taps     []*Tap
 }
 
 func newExchange(v *VHost, spec ExchangeSpec) (*exchange, error) {
@@ -52,7 +59,7 @@ func newExchange(v *VHost, spec ExchangeSpec) (*exchange, error) {
 		return nil, refuse(Conflict, "unknown exchange type '%s'", kind)
 	}
 	e.router, e.byTopic = exchangeTypes[kind](&a), kind == "topic"
-	e.alternate, e.hasAlternate = a.exchange("alternate-exchange")
+	e.alternate, e.hasAlternate = a.exchange(alternateArgument)
 	return e, a.err
 }
 
@@ -102,10 +109,12 @@ func (c *Client) DeclareExchange(spec ExchangeSpec) error {
 			return existing.checkAlike(spec)
 		}
 		if err := cmp.Or(checkNewName("exchange", spec.Name),
-			checkLimit(len(ch.exchanges)-len(predeclared)-1, ch.broker.limits.Queues, ch.VHost, "exchanges of its own")); err != nil {
+			checkLimit(len(ch.exchanges)-len(builtInto(ch.name))-1, ch.broker.limits.Queues, ch.VHost, "exchanges of its own")); err != nil {
 			return err
 		}
 		ch.exchanges[spec.Name], e.id = e, ch.broker.newSerial()
+		e.obeyPolicies()
+		ch.emit(ExchangeCreated, e.headers)
 		if e.Durable {
 			ch.define(e.definition())
 			ch.define(ch.broker.lastSerialDefinition())
@@ -125,7 +134,7 @@ func (e *exchange) checkAlike(spec ExchangeSpec) error {
 	case spec.Internal != e.Internal:
 		return inequivalent(e.String(), "internal", spec.Internal, e.Internal)
 	}
-	return checkSameArguments(e.String(), spec.Arguments, e.Arguments, "alternate-exchange", "x-delayed-type")
+	return checkSameArguments(e.String(), spec.Arguments, e.Arguments, alternateArgument, "x-delayed-type")
 }
 
 // DeleteExchange deletes an exchange with its bindings. A missing one is no error.
@@ -161,4 +170,8 @@ func (ch *change) deleteExchange(e *exchange) {
 	if e.Durable {
 		ch.undefine(e.definition())
 	}
+	for _, t := range e.taps {
+		t.change(func() { t.ended = ch.noExchange(e.Name) })
+	}
+	ch.emit(ExchangeDeleted, named(e.Name))
 }

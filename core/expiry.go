@@ -28,10 +28,16 @@ func expirationOf(m *message.Message) (ttl int64, err error) {
 // deadlineOfNext is deadlineOf for what l.peek returned. A session must finish a
 // delivery that it has begun [MQTT-4.4.0-1], and one of exactly once that it may have.
 func (q *Queue) deadlineOfNext(l *lane, e *entry) int64 {
-	if m := e.message; q.spec.role == roleInbox && e.seq < l.sentBelow && (m.ExactlyOnce() || m.Persistent() && len(l.requeued) > 0) {
+	if q.mustFinish(l, e) || q.spec.role == roleInbox && e.message.Persistent() && len(l.requeued) > 0 {
 		return never
 	}
 	return q.deadlineOf(e.message)
+}
+
+// mustFinish is true of a message whose packet id a client may remember, and would take
+// for that of a later one.
+func (q *Queue) mustFinish(l *lane, e *entry) bool {
+	return q.spec.role == roleInbox && e.seq < l.sentBelow && e.message.ExactlyOnce()
 }
 
 // deadlineOf returns when a message in this queue expires.
@@ -88,6 +94,9 @@ func (q *Queue) trim() (starved *lane) {
 		if e == nil {
 			return l
 		}
+		if q.pinned = q.mustFinish(l, e); q.pinned {
+			break
+		}
 		q.kill(l, e, Overflowed)
 	}
 	return nil
@@ -102,11 +111,9 @@ func (q *Queue) touch() {
 }
 
 func (q *Queue) lockAndTouch() {
-	if q.rules.expires != none {
-		q.mu.Lock()
-		defer q.mu.Unlock()
-		q.touch()
-	}
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.touch()
 }
 
 // abandonedAt is when the queue is to be deleted for want of use.
@@ -133,6 +140,6 @@ func (q *Queue) wake() {
 	}
 	q.serveAndUnlock()
 	if abandoned {
-		q.vhost.internalClient().discard(q, DeleteConditions{ifAbandoned: true})
+		q.vhost.OwnClient().discard(q, DeleteConditions{ifAbandoned: true})
 	}
 }

@@ -11,8 +11,18 @@ const fetchBytes = 8 << 20
 // Fetch takes up to limit messages that are ready, as holds, and returns how
 // many are left.
 func (c *Client) Fetch(q *Queue, limit int) (deliveries []Delivery, left int, err error) {
+	return c.fetch(q, limit, false)
+}
+
+// FetchNoAck is Fetch for a client that will not acknowledge. The holds are the adapter's to settle.
+func (c *Client) FetchNoAck(q *Queue, limit int) (deliveries []Delivery, left int, err error) {
+	return c.fetch(q, limit, true)
+}
+
+func (c *Client) fetch(q *Queue, limit int, autoAck bool) (deliveries []Delivery, left int, err error) {
 	c.Flush()
 	f := c.newFetcher(q, limit)
+	f.consumer.autoAck = autoAck
 	q.mu.Lock()
 	err = cmp.Or(f.consumer.vet(), q.fault)
 	for err == nil {
@@ -34,7 +44,9 @@ func (c *Client) Fetch(q *Queue, limit int) (deliveries []Delivery, left int, er
 		}
 		err = q.fault
 	}
-	left = q.ready
+	if left = q.ready; len(f.deliveries) == 0 && err == nil {
+		f.consumer.count(GotEmpty, 1)
+	}
 	// Consumers that found a read in progress are waiting for this.
 	q.serveAndUnlock()
 	c.broker.relieve()
@@ -83,7 +95,7 @@ type fetcher struct {
 
 func (c *Client) newFetcher(q *Queue, limit int) *fetcher {
 	f := &fetcher{limit: limit}
-	f.consumer = Consumer{queue: q, client: c, subscriber: c.subscribesThrough(q), sink: f, prefetch: limit, fetching: true}
+	f.consumer = Consumer{queue: q, client: c, meter: c.meter, subscriber: c.subscribesThrough(q), sink: f, prefetch: limit, fetching: true}
 	return f
 }
 

@@ -126,9 +126,11 @@ func (s *memoryStore) Backlog(lane journal.Lane) journal.Backlog {
 	return backlog
 }
 
-func (s *memoryStore) BodyBytes(lane journal.Lane) (total int64, err error) {
+func (s *memoryStore) BodyBytes(lane journal.Lane, from, to uint64) (total int64, err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	for at, item := range s.items {
-		if at.lane == lane {
+		if at.lane == lane && from <= at.seq && at.seq < to {
 			total += int64(len(item.Message.Body()))
 		}
 	}
@@ -198,7 +200,7 @@ func (r *rig) restartAfter(clean bool, downtime time.Duration) {
 func (r *rig) connect(vhost string) *Client {
 	user, err := r.broker.Authenticate(access.Login{Anonymous: true, Loopback: true})
 	r.must(err)
-	c, err := r.broker.Connect(user, vhost)
+	c, err := r.broker.Connect(user, vhost, "test")
 	r.must(err)
 	return c
 }

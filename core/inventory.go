@@ -72,8 +72,7 @@ func NewInventory(found []journal.Definition, lanes []journal.Lane, incomplete b
 			inv.needVHost(place.VHost)
 		}
 	}
-	// A store without a vhost would pass for a new one, and get guest with the usual password.
-	if len(inv.vhosts) == 0 {
+	if len(inv.vhosts) == 0 && incomplete {
 		inv.needVHost(DefaultVHost)
 	}
 	if inv.needsGuest = incomplete && len(inv.users) == 0; inv.needsGuest {
@@ -162,7 +161,7 @@ func (inv *Inventory) keeps(d journal.Definition) bool {
 func (inv *Inventory) hasExchange(f fields, field string) bool {
 	name := f.text(field)
 	return inv.exchanges[[2]string{f.text("vhost"), name}] ||
-		slices.ContainsFunc(predeclared, func(spec ExchangeSpec) bool { return spec.Name == name })
+		slices.ContainsFunc(builtInto(f.text("vhost")), func(spec ExchangeSpec) bool { return spec.Name == name })
 }
 
 func (inv *Inventory) needVHost(name string) {

@@ -12,15 +12,28 @@ import (
 type online struct {
 	mu      sync.Mutex
 	clients map[*access.User]roster[Client]
+	usage   map[access.ID]usage
 	count   int
 	// shunning has the groups in which a message waits for a member who may read it.
 	shunning sync.Map
+}
+
+// usage is what the logins of one user have, which its limits bound.
+type usage struct{ connections, channels int }
+
+func (all *online) use(user *access.User, connections, channels int) {
+	u := all.usage[user.ID()]
+	u.connections, u.channels = u.connections+connections, u.channels+channels
+	if all.usage[user.ID()] = u; u == (usage{}) {
+		delete(all.usage, user.ID())
+	}
 }
 
 // presence is a client's part in that. It is guarded by online.mu.
 type presence struct {
 	evict    func(error)
 	inOnline int
+	channels int
 	// expiry runs for a user with a token.
 	expiry *time.Timer
 }
@@ -38,6 +51,13 @@ func (c *Client) Register(evict func(cause error)) error {
 	if limit := c.broker.limits.Connections; limit > 0 && all.count >= limit {
 		return refuse(Full, "the broker has %d connections, which is its limit", limit)
 	}
+	if limits := c.vhost.Settings().Limits; limits.Reached(access.MaxConnections, c.vhost.connections) {
+		return refuse(Full, "access to vhost '%s' refused for user '%s': connection limit (%d) is reached",
+			c.vhost.name, c.user.Name(), limits[access.MaxConnections])
+	}
+	if limits := c.user.Account().Limits; limits.Reached(access.MaxConnections, all.usage[c.user.ID()].connections) {
+		return refuse(Full, "connection refused for user '%s': user connection limit (%d) is reached", c.user.Name(), limits[access.MaxConnections])
+	}
 	// From here on a change would find it.
 	if err := c.checkAdmitted(); err != nil {
 		return err
@@ -46,6 +66,8 @@ func (c *Client) Register(evict func(cause error)) error {
 	clients.add(c, placeOnline)
 	all.clients[c.user], c.evict = clients, evict
 	all.count++
+	c.vhost.connections++
+	all.use(c.user, 1, 0)
 	if expires := c.user.Account().Expires; !expires.IsZero() {
 		c.expiry = time.AfterFunc(time.Until(expires), func() { evict(errExpired) })
 	}
@@ -65,10 +87,57 @@ func (c *Client) Unregister() {
 	if all.clients[c.user] = clients; len(clients) == 0 {
 		delete(all.clients, c.user)
 	}
+	c.vhost.connections--
+	all.use(c.user, -1, -c.channels)
 	if all.count--; c.expiry != nil {
 		c.expiry.Stop()
 	}
 	c.presence = presence{}
+}
+
+// Clients returns those that are registered.
+func (b *Broker) Clients() []*Client {
+	b.online.mu.Lock()
+	defer b.online.mu.Unlock()
+	all := make([]*Client, 0, b.online.count)
+	for _, clients := range b.online.clients {
+		all = append(all, clients...)
+	}
+	return all
+}
+
+// Evict tells a client that is registered to go. Any goroutine may call it.
+func (c *Client) Evict(cause error) {
+	c.broker.online.mu.Lock()
+	evict := c.evict
+	c.broker.online.mu.Unlock()
+	if evict != nil {
+		evict(cause)
+	}
+}
+
+// OpenChannel counts a part of a registered client against its user's limit, until
+// CloseChannel or Unregister.
+func (c *Client) OpenChannel() error {
+	all := &c.broker.online
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	if limits := c.user.Account().Limits; limits.Reached(access.MaxChannels, all.usage[c.user.ID()].channels) {
+		return refuse(Full, "number of channels opened for user '%s' has reached the maximum allowed user limit of (%d)",
+			c.user.Name(), limits[access.MaxChannels])
+	}
+	c.channels++
+	all.use(c.user, 0, 1)
+	return nil
+}
+
+// CloseChannel undoes OpenChannel. It must come before Unregister.
+func (c *Client) CloseChannel() {
+	all := &c.broker.online
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	c.channels--
+	all.use(c.user, 0, -1)
 }
 
 // Renew gives a client with a token the rights and the expiry of its user's next one.
@@ -88,6 +157,8 @@ func (c *Client) Renew(next *access.User) error {
 
 func (c *Client) checkAdmitted() error {
 	switch {
+	case c.vhost.ended.Load():
+		return c.vhost.gone()
 	case c.user.Account() == access.Deleted:
 		return refuse(Forbidden, "user '%s' was deleted", c.user.Name())
 	case !c.principal.Load().Admitted():

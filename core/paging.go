@@ -168,16 +168,21 @@ func (q *Queue) restoreHead(l *lane, from uint64, items []journal.Item) bool {
 	}
 	l.head.Reserve(len(items))
 	for _, item := range items {
-		e := entry{message: item.Message, seq: item.Seq, bodySize: uint32(len(item.Message.Body())), disk: durableOnDisk}
-		if item.Spilled {
-			e.disk = spilledOnDisk
-		}
+		e := entryOf(item)
 		q.keep(e.message)
 		l.head.Push(e)
 		l.paged.from = e.seq + 1
 	}
 	l.paged.count -= len(items)
 	return len(items) > 0
+}
+
+func entryOf(item journal.Item) entry {
+	e := entry{message: item.Message, seq: item.Seq, bodySize: uint32(len(item.Message.Body())), disk: durableOnDisk}
+	if item.Spilled {
+		e.disk = spilledOnDisk
+	}
+	return e
 }
 
 // restoreBodies reports false if the message at from still lacks its body.

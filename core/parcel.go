@@ -63,23 +63,27 @@ func (r *run) parkDelayed(e *exchange, m *message.Message) {
 	r.park(parcel{kind: parcelDelayed, name: e.Name, owner: e.id}, released, e.Durable, after(r.now, delay))
 }
 
-func (r *run) parkForRetry(q *Queue, m *message.Message, returns uint32, delay int64) {
+func (r *run) parkForRetry(q *Queue, rules *rules, m *message.Message, returns uint32, delay int64) {
 	if delay == 0 {
-		delay = q.rules.retryDelay(returns)
+		delay = rules.retryDelay(returns)
 	}
 	e := m.Envelope()
 	e.Retried, e.Properties = true, e.Properties.With(message.Headers, withDeliveryCount(e.Properties.Headers(), returns))
 	r.park(parcel{parcelRetry, q.spec.Name, q.id}, message.New(&e, m.Body()), q.stored, after(r.now, delay))
 }
 
-// unpark carries out a parcel that is due. One whose exchange or queue has been
-// deleted goes with it.
-func (r *run) unpark(v *VHost, wrapped *message.Message) {
+func contentOf(wrapped *message.Message) *message.Message {
 	m, err := message.Decode(wrapped.Body())
 	if err != nil {
 		panic(err) // park made it, and the store has checked it
 	}
-	kind := wrapped.Exchange()[0]
+	return m
+}
+
+// unpark carries out a parcel that is due. One whose exchange or queue has been
+// deleted goes with it.
+func (r *run) unpark(v *VHost, wrapped *message.Message) {
+	m, kind := contentOf(wrapped), wrapped.Exchange()[0]
 	owner, _ := binary.Uvarint(wrapped.Exchange()[1:])
 	v.mu.RLock()
 	e, q := v.exchanges[string(wrapped.Key())], v.queues[string(wrapped.Key())]
@@ -95,7 +99,10 @@ func (r *run) unpark(v *VHost, wrapped *message.Message) {
 		}
 	case q == nil || q.id != serial(owner):
 	case kind == parcelRedrive:
-		r.forwardDeadLetter(q, m, Unroutable)
+		q.mu.Lock()
+		rules := q.rules
+		q.mu.Unlock()
+		r.forwardDeadLetter(q, rules, m, Unroutable)
 	default:
 		r.beginRoute()
 		r.match(q, false)

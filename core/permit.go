@@ -42,7 +42,14 @@ func (v *VHost) check(by *access.Principal, verb access.Verb, kind, name string)
 	if kind == "exchange" {
 		name = cmp.Or(name, defaultExchangeName)
 	}
-	if by == nil || by.May(verb, name) {
+	switch {
+	case by == nil:
+		return nil
+	case name == EventExchange && kind == "exchange" && verb != access.Configure && (verb == access.Write || !by.User.HasTag(access.Administrator, access.Monitoring)):
+		// It tells of every vhost and user.
+		return refuse(Forbidden, "%v access to %s refused for user '%s': only the broker writes there, and reading needs the tag '%s'",
+			verb, v.describe(kind, EventExchange), by.User.Name(), access.Monitoring)
+	case by.May(verb, name):
 		return nil
 	}
 	return refuse(Forbidden, "%v access to %s refused for user '%s'", verb, v.describe(kind, strings.Clone(name)), by.User.Name())

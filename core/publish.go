@@ -61,6 +61,7 @@ func (c *Client) Send(m *message.Message, ref uint64, spec QueueSpec) error {
 		if queues, err := r.publish(c.vhost, nil, published{message: m, ref: ref}, c.principal.Load()); queues > 0 || err != nil {
 			return err
 		}
+		r.messages[len(r.messages)-1].via = nil // it counts when it has a queue
 		if err := c.Provide(m.Key(), spec); err != nil {
 			return err
 		}

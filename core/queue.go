@@ -30,7 +30,6 @@ type Queue struct {
 	vhost *VHost
 	id    serial
 	spec  QueueSpec
-	rules *rules
 	// stored says that the queue and its persistent messages survive a restart.
 	stored           bool
 	inbox            *inbox // nil unless it has a role
@@ -41,15 +40,20 @@ type Queue struct {
 	bindings roster[binding]
 	inOwner  int
 
-	mu sync.Mutex
+	mu    sync.Mutex
+	rules *rules
 	// The highest lane is served first. Those above top are empty.
 	lanes []lane
 	top   int
 	ready int
-	// readyBytes sums the ready bodies. In a queue that had some when it was
-	// recovered, it is right only where a rule needs it.
-	readyBytes int64
-	recovered  bool
+	// readyBytes sums the ready bodies, and heldBytes those that consumers hold. The first
+	// lacks what the queue had at the start, for as long as that is unmeasured.
+	readyBytes, heldBytes int64
+	unmeasured            atomic.Bool
+	// pinned says that the queue is too long, and may not drop its front message.
+	pinned     bool
+	traffic    [queueFlows]uint64
+	deliveries uint64
 	// resident is the cost of the messages that the queue has in memory.
 	// uncharged is the part of the broker's total that the pager has yet to hear of.
 	resident, uncharged int64
@@ -135,6 +139,7 @@ func (q *Queue) push(index int, m *message.Message, w *journal.Writer, slot jour
 		w.Place(slot, journal.Placement{Message: m, Lane: l.id, Seq: e.seq})
 	}
 	l.nextSeq++
+	q.traffic[Published]++
 	l.tail.Push(e)
 	q.keep(m)
 	q.becameReady(index, &e)
@@ -170,7 +175,9 @@ func (q *Queue) deliverable(l *lane) bool {
 func (q *Queue) pop(l *lane, e *entry, held bool) {
 	q.ready--
 	q.readyBytes -= int64(e.bodySize)
-	if !held {
+	if q.pinned = false; held {
+		q.heldBytes += int64(e.bodySize)
+	} else {
 		q.forget(e.message)
 	}
 	l.pop(e, held)
@@ -196,7 +203,8 @@ func (q *Queue) purge(w *journal.Writer) int {
 		l.deadline = 0
 	}
 	count := q.ready
-	q.ready, q.readyBytes, q.fault = 0, 0, nil
+	q.ready, q.readyBytes, q.fault, q.pinned = 0, 0, nil, false
+	q.unmeasured.Store(false)
 	return count
 }
 
@@ -228,10 +236,11 @@ func (q *Queue) end(w *journal.Writer, conditions DeleteConditions) (int, error)
 	switch {
 	case conditions.IfUnused && q.subscribers() > 0, conditions.ifAbandoned && q.abandonedAt() > clock():
 		return 0, refuse(Conflict, "%v in use", q)
-	case conditions.IfEmpty && count > 0:
+	case conditions.IfEmpty && count > 0, conditions.ifSettled && q.currentLoad().Unacked > 0:
 		return 0, refuse(Conflict, "%v not empty", q)
 	}
-	q.deleted, q.ready, q.readyBytes = true, 0, 0
+	q.deleted, q.ready, q.readyBytes, q.heldBytes = true, 0, 0, 0
+	q.unmeasured.Store(false)
 	q.fail(q.vhost.noQueue(q.spec.Name))
 	q.timer.stop()
 	for i := range q.lanes {

@@ -39,7 +39,7 @@ func (b *Broker) recover() error {
 		restore func(fields) error
 	}{
 		{kindLastSerial, r.serials}, {kindStop, r.cleanStop}, {kindSecret, r.signingSecret}, {kindUser, r.user}, {kindVHost, r.vhost},
-		{kindExchange, r.exchange}, {kindQueue, r.queue}, {kindBucket, r.bucket}, {kindBinding, r.binding},
+		{kindParameter, r.parameter}, {kindPolicy, r.policy}, {kindExchange, r.exchange}, {kindQueue, r.queue}, {kindBucket, r.bucket}, {kindBinding, r.binding},
 		{kindSession, r.session}, {kindMember, r.membership}, {kindReplay, r.replay},
 	} {
 		for _, f := range r.stored[step.kind] {
@@ -51,6 +51,11 @@ func (b *Broker) recover() error {
 	for _, d := range r.notes {
 		inbox, name := readNoteKey(d.Key)
 		r.byID[inbox].restoreNote(name, d.Value)
+	}
+	for _, v := range r.vhosts {
+		for _, e := range v.exchanges {
+			e.obeyPolicies()
+		}
 	}
 	for _, q := range r.byID {
 		if q.inbox != nil {
@@ -128,7 +133,19 @@ func (r *recovery) principal(f fields) *access.Principal {
 func (r *recovery) vhost(f fields) error {
 	v := newVHost(r.Broker, f.text("vhost"), f.serial())
 	r.vhosts[v.name] = v
+	v.settings.Store(f.vhostSettings())
 	return errors.Join(v.retained.recover(r.store), v.requests.recover(r.store))
+}
+
+func (r *recovery) parameter(f fields) error {
+	r.parameters[f.text("name")] = f.text("value")
+	return nil
+}
+
+func (r *recovery) policy(f fields) error {
+	p := f.policy()
+	r.vhosts[f.text("vhost")].policies[policyID{p.Name, p.Operator}] = p
+	return p.prepare()
 }
 
 func (r *recovery) exchange(f fields) error {
@@ -147,6 +164,7 @@ func (r *recovery) queue(f fields) error {
 	}
 	q := newQueue(r.vhosts[f.text("vhost")], f.serial(), spec, rules)
 	q.vhost.queues[spec.Name], r.byID[q.id] = q, q
+	q.adopt(q.policies())
 	if err := r.backlog(q); err != nil {
 		return err
 	}
@@ -179,15 +197,15 @@ func (r *recovery) backlog(q *Queue) error {
 		if r.sentBelow != nil {
 			l.sentBelow = min(r.sentBelow[l.id], backlog.Next)
 		}
-		q.ready, q.top, q.recovered = q.ready+backlog.Count, i, q.recovered || backlog.Count > 0
-		if q.rules.maxBytes != none {
-			bytes, err := r.store.BodyBytes(l.id)
+		if q.ready, q.top = q.ready+backlog.Count, i; q.rules.maxBytes != none {
+			bytes, err := r.store.BodyBytes(l.id, 0, backlog.Next)
 			if err != nil {
 				return err
 			}
 			q.readyBytes += bytes
 		}
 	}
+	q.unmeasured.Store(q.ready > 0 && q.rules.maxBytes == none)
 	return nil
 }
 

@@ -181,10 +181,9 @@ func (rt *retained) recover(store journal.Store) error {
 // That is a few bytes for a million messages, or at worst a fraction of one for each.
 type spans []byte
 
-// find returns spans, counted from the position from, that cover what a filter matches below a
-// position, and about how many topics it has looked at.
-func (rt *retained) find(filter string, from, below uint64) (found spans, searched int) {
-	var positions []uint64
+// positions returns in order those with from <= seq < below that a filter matches, and about
+// how many topics it has looked at.
+func (rt *retained) positions(filter string, from, below uint64) (positions []uint64, searched int) {
 	rt.mu.RLock()
 	rt.topics.Select(filter, func(e *retainedEntry) {
 		if from <= e.seq && e.seq < below {
@@ -202,11 +201,22 @@ func (rt *retained) find(filter string, from, below uint64) (found spans, search
 		defer rt.searching.Unlock()
 	}
 	slices.Sort(positions)
+	return positions, searched
+}
+
+// closeTogether returns how many of the first positions are worth reading at once.
+func closeTogether(positions []uint64) (n int) {
+	for n = 1; n < len(positions) && positions[n]-positions[n-1] <= spanGap; {
+		n++
+	}
+	return n
+}
+
+// find is positions, as spans that are counted from the position from.
+func (rt *retained) find(filter string, from, below uint64) (found spans, searched int) {
+	positions, searched := rt.positions(filter, from, below)
 	for len(positions) > 0 {
-		n := 1
-		for n < len(positions) && positions[n]-positions[n-1] <= spanGap {
-			n++
-		}
+		n := closeTogether(positions)
 		end := positions[n-1] + 1
 		found = binary.AppendUvarint(binary.AppendUvarint(found, positions[0]-from), end-positions[0])
 		from, positions = end, positions[n:]

@@ -23,6 +23,9 @@ type routing struct {
 	current *message.Message
 	// onTopics says that the route goes through the topic exchange.
 	onTopics bool
+	// taps are those of the exchanges on the route. trace is nil unless it is being explained.
+	taps  []*Tap
+	trace trace
 
 	routes, matches int
 	// pending are the exchanges to go through. reached holds those after the first.
@@ -35,12 +38,14 @@ type routing struct {
 
 func (r *routing) resetRouting() {
 	r.beginRoute()
+	r.trace = nil
 	r.keys, r.pending = emptied(r.keys[:cap(r.keys)]), emptied(r.pending)
 }
 
 func (r *routing) beginRoute() {
 	r.route, r.storedTargets, r.delaying = r.route[:0], 0, emptied(r.delaying)
 	r.routed, r.current, r.byContent, r.onTopics = nil, nil, false, false
+	r.taps = emptied(r.taps)
 	r.routes++
 	if len(r.reached) > 0 {
 		clear(r.reached)
@@ -101,6 +106,9 @@ func (r *run) publish(v *VHost, exchange []byte, p published, by *access.Princip
 	if p.blind, p.retains = blind, r.onTopics && m.Retain() && m.Topic(&r.topic) != nil; p.retains {
 		r.stores, r.retains = true, true
 	}
+	if p.queues = int32(r.reaches()); external {
+		p.via = r.pending[0]
+	}
 	r.add(p)
 	return r.reaches(), nil
 }
@@ -125,7 +133,8 @@ func (r *run) findRoute(v *VHost, exchange []byte, m *message.Message, keys [][]
 	r.pending = append(emptied(r.pending), first)
 	for i := 0; i < len(r.pending); i++ {
 		e, before := r.pending[i], r.matches
-		if r.byContent = r.byContent || e.delays; e.delays && delayOf(m) > 0 {
+		r.taps = append(r.taps, e.taps...)
+		if r.byContent = r.byContent || e.delays; e.delays && delayOf(m) > 0 && r.trace == nil {
 			r.delaying = append(r.delaying, e)
 			continue
 		}
@@ -173,6 +182,7 @@ func (r *run) matchAll(bindings []*binding) {
 }
 
 func (r *run) matchBinding(b *binding) {
+	before := r.matches
 	switch q := b.to.queue; {
 	case b.maker.Principal != nil && !b.admits(r.current, &r.screened):
 	case q == nil:
@@ -184,6 +194,9 @@ func (r *run) matchBinding(b *binding) {
 		if r.byContent = true; !q.IsOriginOf(r.current) {
 			r.match(q, b.lossy)
 		}
+	}
+	if r.trace != nil {
+		r.trace[b] = r.matches > before
 	}
 }
 

@@ -16,9 +16,19 @@ const (
 	maxDedupeWindow     = 10_000_000
 )
 
-// rules are what a queue's arguments mean. Times are in milliseconds, and a
+// A queue's type is only a name, which policies can go by.
+const (
+	typeArgument = "x-queue-type"
+	classicType  = "classic"
+	quorumType   = "quorum"
+)
+
+// rules are what a queue's arguments and policies mean. They never change.
+// Times are in milliseconds, and a
 // limit that was not set is none.
 type rules struct {
+	policies Policies
+
 	messageTTL, expires int64
 	maxLength, maxBytes int64
 	// refusing makes a full queue turn new messages away instead of dropping old
@@ -54,7 +64,7 @@ var comparedArguments = []string{
 // IsQueueArgument tells a queue's argument from a message's header, where a protocol mixes them.
 func IsQueueArgument(name string) bool {
 	return slices.Contains(comparedArguments, name) ||
-		slices.Contains([]string{"x-queue-type", "x-consumer-timeout", "x-cache-size", "x-cache-ttl"}, name)
+		slices.Contains([]string{typeArgument, timeoutArgument, "x-cache-size", "x-cache-ttl"}, name)
 }
 
 // plainRules are shared by the queues without arguments.
@@ -71,17 +81,17 @@ func parseRules(subject string, table message.Table) (*rules, error) {
 }
 
 func readRules(a *arguments) *rules {
-	if kind, _ := a.name("x-queue-type"); kind == "stream" {
-		a.fail("x-queue-type", "Warren has no streams: use a 'classic' or 'quorum' queue")
+	if kind, _ := a.name(typeArgument); kind == "stream" {
+		a.fail(typeArgument, "Warren has no streams: use a 'classic' or 'quorum' queue")
 	}
-	a.choice("x-queue-type", "classic", "quorum", "undefined")
+	a.choice(typeArgument, classicType, quorumType, "undefined")
 	overflow := a.choice("x-overflow", "drop-head", "reject-publish", "reject-publish-dlx")
 	r := &rules{
 		messageTTL: a.number("x-message-ttl", 0, MaxTTL, none), expires: a.number("x-expires", 1, MaxTTL, none),
 		maxLength: a.atLeast("x-max-length", 0), maxBytes: a.atLeast("x-max-length-bytes", 0),
 		refusing: overflow != "drop-head", deadLettersRefused: overflow == "reject-publish-dlx",
 		atLeastOnce:  a.choice("x-dead-letter-strategy", "at-most-once", "at-least-once") == "at-least-once",
-		singleActive: a.flag("x-single-active-consumer"), consumerTimeout: a.atLeast("x-consumer-timeout", 0),
+		singleActive: a.flag("x-single-active-consumer"), consumerTimeout: a.atLeast(timeoutArgument, 0),
 		deliveryLimit: max(a.atLeast("x-delivery-limit", math.MinInt64), none),
 		deduplicates:  a.flag("x-message-deduplication"),
 		dedupeWindow:  a.number("x-cache-size", 1, maxDedupeWindow, defaultDedupeWindow), dedupeTTL: a.atLeast("x-cache-ttl", 1),

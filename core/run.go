@@ -33,6 +33,10 @@ type run struct {
 	// definitions are stored with the rest, and mean nothing to the run.
 	definitions []journal.Definition
 	request     *Request
+	extraction  *extraction
+	tappings    []tapping
+	// reported is how many of the messages have been counted.
+	reported int
 
 	placements, bytes int
 	// stores says that the run must hold the journal while it changes queues.
@@ -54,11 +58,15 @@ type published struct {
 	// ref is how the publisher knows the message, should a queue refuse it.
 	ref uint64
 	// stores is how many queues store it. Their slots count up from nextSlot.
-	stores   int
-	nextSlot journal.Slot
-	// A message that is forced goes into a full queue all the same.
-	forced    bool
+	stores    int
+	nextSlot  journal.Slot
 	refusedBy *Queue
+	// via is the exchange that a client has published it to, and queues how many it reached.
+	via      *exchange
+	queues   int32
+	returned bool
+	// A message that is forced goes into a full queue all the same, and one that is moved is no duplicate either.
+	forced, moved bool
 	// blind says that it has a BCC header, which its queues must not get.
 	blind   bool
 	retains bool
@@ -142,6 +150,9 @@ func (r *run) add(p published) {
 	if p.blind {
 		p.message = hideBCC(p.message)
 	}
+	if len(r.taps) > 0 {
+		r.noteTaps(p.message)
+	}
 	for _, i := range r.route {
 		t := &r.targets[i]
 		t.messages = append(t.messages, share{index: int32(len(r.messages)), lossy: t.lossy})
@@ -158,6 +169,10 @@ func (r *run) add(p published) {
 }
 
 func (r *run) carryOut(c *Client) {
+	r.report(c)
+	for i := range r.tappings {
+		r.tappings[i].show()
+	}
 	if r.stores {
 		r.store(c)
 	} else if r.settle(); len(r.records) > 0 {
@@ -198,7 +213,14 @@ func (r *run) store(c *Client) {
 		r.reachNewSubscribers(v)
 	}
 	w := c.broker.journal.Begin()
+	if v.ended.Load() {
+		w.End()
+		return
+	}
 	before := w.Bytes()
+	if r.extraction != nil {
+		r.extraction.carryOut(r, w)
+	}
 	r.settle()
 	r.writeRecords(w)
 	for i := range r.messages {
@@ -258,7 +280,7 @@ func (b *Broker) serveWhenSafe(ticket journal.Ticket, queues []*Queue, now int64
 		b.inBackground(func() {
 			for _, q := range queues {
 				q.mu.Lock()
-				q.vhost.internalClient().serveAndUnlock(q, now)
+				q.vhost.OwnClient().serveAndUnlock(q, now)
 			}
 		})
 	})

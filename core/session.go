@@ -179,7 +179,7 @@ func (s *Session) tend() {
 	s.held = s.held || free
 	all.mu.Unlock()
 	if free {
-		s.rest(s.vhost.internalClient(), false)
+		s.rest(s.vhost.OwnClient(), false)
 	}
 }
 

@@ -47,7 +47,7 @@ func Settle(settlements []Settlement) {
 	if len(settlements) == 0 {
 		return
 	}
-	c := settlements[0].Consumer.queue.vhost.internalClient()
+	c := settlements[0].Consumer.queue.vhost.OwnClient()
 	for _, s := range settlements {
 		c.Settle(s.Hold, s.Outcome)
 	}
@@ -57,13 +57,17 @@ func Settle(settlements []Settlement) {
 // settle ends the run's holds in memory, and notes what the store must hear.
 func (r *run) settle() {
 	for rest := r.settlements; len(rest) > 0; {
-		q := rest[0].Consumer.queue
+		c, q, acks := rest[0].Consumer, rest[0].Consumer.queue, 0
 		q.mu.Lock()
-		for ; len(rest) > 0 && rest[0].Consumer.queue == q; rest = rest[1:] {
+		for ; len(rest) > 0 && rest[0].Consumer == c; rest = rest[1:] {
+			if rest[0].Outcome == Ack && !c.autoAck {
+				acks++
+			}
 			if change := q.settle(rest[0], q.fateOf(rest[0])); change.disk != notOnDisk {
 				r.records = append(r.records, change)
 			}
 		}
+		c.count(Acked, acks)
 		q.unlock()
 		r.target(q)
 	}
@@ -121,6 +125,7 @@ func (q *Queue) settle(s Settlement, f fate) record {
 		return q.condemn(q.release(l, s.Seq), f.reason)
 	}
 	e := l.taken.Get(s.Seq)
+	q.heldBytes -= int64(e.bodySize)
 	l.requeued.push(s.Seq)
 	l.deadline = 0
 	q.becameReady(int(s.lane), e)
@@ -130,6 +135,7 @@ func (q *Queue) settle(s Settlement, f fate) record {
 // release takes a held message out of its lane.
 func (q *Queue) release(l *lane, seq uint64) record {
 	e, _ := l.taken.Remove(seq)
+	q.heldBytes -= int64(e.bodySize)
 	q.forget(e.message)
 	return l.depart(e)
 }

@@ -1,6 +1,9 @@
 package core
 
 import (
+	"maps"
+	"slices"
+
 	"github.com/warrenmq/warren/core/access"
 	"github.com/warrenmq/warren/core/message"
 	"github.com/warrenmq/warren/internal/alias"
@@ -136,19 +139,27 @@ func (ch *change) leave(q, share *Queue) {
 // gives it the queue, and makes a new one for any that was deleted.
 func (c *Client) Subscriptions(inbox *Queue) (all []Subscription) {
 	_ = c.alter(func(ch *change) error {
-		for _, b := range inbox.bindings {
-			if b.subscribes() {
-				s := fields(b.arguments).subscription()
-				s.Filter = b.key
-				all = append(all, s)
-			}
-		}
-		for share, s := range inbox.inbox.memberships {
-			if all = append(all, s); ch.queues[share.spec.Name] != share {
+		all = inbox.subscriptions()
+		for share := range inbox.inbox.memberships {
+			if ch.queues[share.spec.Name] != share {
 				ch.leave(inbox, share)
 			}
 		}
 		return nil
 	})
 	return all
+}
+
+func (q *Queue) subscriptions() (all []Subscription) {
+	if q.spec.role != roleInbox {
+		return nil
+	}
+	for _, b := range q.bindings {
+		if b.subscribes() {
+			s := fields(b.arguments).subscription()
+			s.Filter = b.key
+			all = append(all, s)
+		}
+	}
+	return slices.AppendSeq(all, maps.Values(q.inbox.memberships))
 }

@@ -19,7 +19,7 @@ var errSystemTopic = refuse(Forbidden, "only the broker publishes under %s", Sys
 func (c *Client) Announce(m *message.Message) {
 	r := c.gather()
 	m.Stamp(r.now)
-	_, _ = r.publish(c.vhost, m.Exchange(), published{message: m}, nil) // the topic exchange cannot be deleted
+	_, _ = r.publish(c.vhost, m.Exchange(), published{message: m}, nil) // its exchange goes only with its vhost
 }
 
 // Census describes the topics of a vhost.
@@ -29,9 +29,11 @@ type Census struct {
 	Stalled uint64
 }
 
-// Census describes the client's vhost.
-func (c *Client) Census() Census {
-	v := c.vhost
+// Census is that of the client's vhost.
+func (c *Client) Census() Census { return c.vhost.Census() }
+
+// Census describes the vhost's topics.
+func (v *VHost) Census() Census {
 	v.mu.RLock()
 	defer v.mu.RUnlock()
 	return Census{v.sessions.count(), v.filters, v.retained.size(), v.stalled.Load()}

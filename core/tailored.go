@@ -33,7 +33,7 @@ func (c *Client) Place(inbox *Queue, tailored *message.Message) {
 	r := c.gather()
 	r.beginRoute()
 	r.match(inbox, false)
-	r.add(published{message: tailored})
+	r.add(published{message: tailored, forced: true})
 	shares := r.targets[r.route[0]].messages
 	shares[len(shares)-1].tailored = true
 }

@@ -1,6 +1,7 @@
 package core
 
 import (
+	"cmp"
 	"maps"
 	"strings"
 	"time"
@@ -9,14 +10,20 @@ import (
 
 	"github.com/warrenmq/warren/core/access"
 	"github.com/warrenmq/warren/core/journal"
+	"github.com/warrenmq/warren/core/message"
 )
 
 // Authenticate checks a login. It may block for some seconds.
 func (b *Broker) Authenticate(login access.Login) (*access.User, error) {
 	user, err := b.users.Authenticate(login)
 	if err != nil {
+		// The error has the name, where that is safe to show.
+		b.Emit(LoginFailed, func() message.Table {
+			return message.Table{}.AppendString("error", err.Error()).AppendString("peer_host", login.From.String())
+		})
 		return nil, refuse(Forbidden, "%v", err)
 	}
+	b.Emit(LoginSucceeded, func() message.Table { return named(user.Name())().AppendString("peer_host", login.From.String()) })
 	return user, nil
 }
 
@@ -80,6 +87,16 @@ func (b *Broker) PutUser(name string, password *access.Hash, tags []string) (cre
 	return created, err
 }
 
+// LimitUser lets edit change a copy of a user's limits.
+func (b *Broker) LimitUser(name string, edit func(access.Limits)) error {
+	return b.amend(name, func(a *access.Account) (*access.Account, error) {
+		limits := a.Limits.Clone()
+		edit(limits)
+		_, err := b.User(name)
+		return a.Amended(func(a *access.Account) { a.Limits = limits }), cmp.Or(err, checkLimitNames(limits, access.MaxConnections, access.MaxChannels))
+	})
+}
+
 // DeleteUser also ends the user's connections.
 func (b *Broker) DeleteUser(name string) error {
 	return b.amend(name, func(*access.Account) (*access.Account, error) {
@@ -128,11 +145,7 @@ func (b *Broker) regrant(name string, edit func(access.Grants) error) error {
 // amend returns once the change is safe and has reached the user's clients.
 func (b *Broker) amend(name string, next func(*access.Account) (*access.Account, error)) error {
 	b.mu.Lock()
-	account := access.Deleted
-	if user := b.users.Find(name); user != nil {
-		account = user.Account()
-	}
-	account, err := next(account)
+	account, err := next(b.accountOf(name))
 	if err != nil {
 		b.mu.Unlock()
 		return err
@@ -142,18 +155,23 @@ func (b *Broker) amend(name string, next func(*access.Account) (*access.Account,
 	ticket := w.End()
 	b.mu.Unlock()
 	b.review(user)
-	if b.journal.AwaitSafe(ticket) != nil {
-		return errStorage
-	}
-	return nil
+	return b.awaitSafe(ticket)
 }
 
 func (b *Broker) setAccount(w *journal.Writer, name string, a *access.Account) *access.User {
 	w.Define(userDefinition(name, a))
+	b.emitChanges(name, b.accountOf(name), a)
 	return b.users.Set(name, a)
 }
 
-// checkPlainName is for the name of a user or vhost.
+func (b *Broker) accountOf(name string) *access.Account {
+	if user := b.users.Find(name); user != nil {
+		return user.Account()
+	}
+	return access.Deleted
+}
+
+// checkPlainName is for the name of a user, vhost, policy or parameter.
 func checkPlainName(kind, name string) error {
 	if name == "" || len(name) > MaxNameSize || !utf8.ValidString(name) || strings.ContainsFunc(name, unicode.IsControl) {
 		return refuse(Conflict, "the name of a %s must be 1 to %d bytes of UTF-8, without control characters", kind, MaxNameSize)

@@ -2,7 +2,6 @@ package core
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -26,11 +25,24 @@ var predeclared = []ExchangeSpec{
 	{Name: "amq.match", Type: "headers", Durable: true},
 }
 
+func builtInto(vhost string) []ExchangeSpec {
+	if vhost == DefaultVHost {
+		return append(slices.Clip(predeclared), eventExchange)
+	}
+	return predeclared
+}
+
 // VHost is a namespace of exchanges and queues. Nothing crosses from one to another.
 type VHost struct {
 	broker    *Broker
 	name      string
 	createdAt journal.Ticket
+	settings  atomic.Pointer[VHostSettings]
+	// ended says that it was deleted. It is set under mu and the journal's lock.
+	ended  atomic.Bool
+	meters meters
+	// connections is guarded by online.mu.
+	connections int
 
 	wheel    wheel
 	burying  sync.Mutex
@@ -46,6 +58,7 @@ type VHost struct {
 	mu        sync.RWMutex
 	exchanges map[string]*exchange
 	queues    map[string]*Queue
+	policies  map[policyID]*Policy
 	// filters counts the bindings that are topic filters, and filtersAdded all that ever were.
 	filters      int
 	filtersAdded uint64
@@ -57,8 +70,10 @@ type VHost struct {
 func newVHost(b *Broker, name string, id serial) *VHost {
 	v := &VHost{broker: b, name: name, exchanges: map[string]*exchange{}, queues: map[string]*Queue{}}
 	v.wheel.vhost, v.wheel.buckets = v, map[bucketID]*Queue{}
-	v.exchanges[""] = &exchange{vhost: v, router: defaultRouter{v}}
-	for _, spec := range predeclared {
+	v.policies = map[policyID]*Policy{}
+	v.settings.Store(new(VHostSettings))
+	v.exchanges[""] = &exchange{ExchangeSpec: ExchangeSpec{Type: "direct", Durable: true}, vhost: v, router: defaultRouter{v}}
+	for _, spec := range builtInto(name) {
 		v.exchanges[spec.Name], _ = newExchange(v, spec) // they have no arguments to be wrong
 	}
 	v.topics, v.sessions.named = v.exchanges[message.TopicExchange], map[string]*Session{}
@@ -67,16 +82,10 @@ func newVHost(b *Broker, name string, id serial) *VHost {
 	return v
 }
 
-// internalClient does the broker's own work, such as dead-lettering.
-func (v *VHost) internalClient() *Client { return &Client{broker: v.broker, vhost: v} }
+// OwnClient returns one for the broker's own work, such as dead-lettering. All is allowed to it.
+func (v *VHost) OwnClient() *Client { return &Client{broker: v.broker, vhost: v} }
 
 func (v *VHost) String() string { return "vhost '" + v.name + "'" }
-
-func (v *VHost) allQueues() []*Queue {
-	v.mu.RLock()
-	defer v.mu.RUnlock()
-	return slices.AppendSeq(make([]*Queue, 0, len(v.queues)), maps.Values(v.queues))
-}
 
 func (v *VHost) describe(kind, name string) string {
 	return fmt.Sprintf("%s '%s' in vhost '%s'", kind, name, v.name)
@@ -116,6 +125,9 @@ func (c *Client) alter(step func(*change) error) error {
 	ch := change{VHost: c.vhost, client: c}
 	ch.mu.Lock()
 	defer ch.mu.Unlock()
+	if ch.ended.Load() {
+		return ch.gone()
+	}
 	err := step(&ch)
 	if ch.writer != nil {
 		ch.writer.End()

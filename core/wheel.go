@@ -101,7 +101,7 @@ func (wh *wheel) turn() {
 	if busy {
 		return
 	}
-	c := wh.vhost.internalClient()
+	c := wh.vhost.OwnClient()
 	for id, q := wh.next(); q != nil && !c.broker.isClosing(); id, q = wh.next() {
 		if wh.move(c, id, q) != nil {
 			return
@@ -158,21 +158,36 @@ func (wh *wheel) move(c *Client, id bucketID, q *Queue) error {
 	return c.AwaitCredit()
 }
 
-// remove deletes a bucket, unless more has come into it. One that is unreadable
+// remove deletes a bucket, unless it has parcels again or some are on their way. One that is unreadable
 // is only set aside until the next start.
 func (wh *wheel) remove(id bucketID, q *Queue, readable bool) {
 	w := wh.vhost.broker.journal.Begin()
 	defer w.End()
 	wh.mu.Lock()
 	defer wh.mu.Unlock()
+	if wh.buckets[id] != q {
+		return
+	}
 	if readable {
-		if _, err := q.end(w, DeleteConditions{IfEmpty: true}); err != nil {
+		if _, err := q.end(w, DeleteConditions{IfEmpty: true, ifSettled: true}); err != nil {
 			return
 		}
 		key, _ := id.definition(q)
 		w.Define(key, nil)
 	}
 	delete(wh.buckets, id)
+}
+
+func (wh *wheel) dissolve(w *journal.Writer) {
+	wh.mu.Lock()
+	defer wh.mu.Unlock()
+	wh.timer.stop()
+	for id, q := range wh.buckets {
+		_, _ = q.end(w, DeleteConditions{}) // without conditions it cannot be refused
+		key, _ := id.definition(q)
+		w.Define(key, nil)
+	}
+	clear(wh.buckets)
 }
 
 func (wh *wheel) appendBuckets(queues []*Queue) []*Queue {

@@ -131,18 +131,16 @@ func (s *Store) Backlog(id journal.Lane) journal.Backlog {
 	return journal.Backlog{Count: l.count(), Next: l.next}
 }
 
-// BodyBytes implements journal.Store.
-func (s *Store) BodyBytes(id journal.Lane) (total int64, err error) {
-	s.index.RLock()
-	defer s.index.RUnlock()
-	l := s.durable.lanes[id]
-	for i := 0; l != nil && i < len(l.pages) && err == nil; i++ {
-		p := &l.pages[i]
-		err = p.visit(s.values, func(position uint8, r ref) {
-			if p.live.has(position) {
-				total += int64(r.size - r.envelope)
-			}
-		})
+// BodyBytes implements journal.Store. It lets commits in between its steps.
+func (s *Store) BodyBytes(lane journal.Lane, from, to uint64) (total int64, err error) {
+	const step = 4 << 20
+	for {
+		found, err := s.locate(lane, from, to, step)
+		if len(found) == 0 || err != nil {
+			return total, err
+		}
+		for _, l := range found {
+			total, from = total+int64(l.size-l.envelope), l.seq+1
+		}
 	}
-	return total, err
 }

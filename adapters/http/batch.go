@@ -8,6 +8,7 @@ import (
 	"net/http"
 
 	"github.com/warrenmq/warren/core/message"
+	"github.com/warrenmq/warren/internal/jsontext"
 )
 
 const (
@@ -55,7 +56,7 @@ type batchList struct {
 }
 
 func (l *batchList) UnmarshalJSON(text []byte) error {
-	decoder := strictDecoder(text)
+	decoder := jsontext.NewDecoder(text, true)
 	if opening, _ := decoder.Token(); opening != json.Delim('[') || l.decoded != nil {
 		return refusal(http.StatusBadRequest, `give "messages" once, as an array`)
 	}
@@ -65,7 +66,7 @@ func (l *batchList) UnmarshalJSON(text []byte) error {
 		}
 		var given batchMessage
 		var m outgoing
-		err := explainJSON(decoder.Decode(&given), nil, `{"queue":"orders","body":"..."}`)
+		err := wantJSON(jsontext.Explain(decoder.Decode(&given), nil), `{"queue":"orders","body":"..."}`)
 		if err == nil {
 			m, err = given.decode(l.maxSize)
 		}
@@ -86,7 +87,7 @@ func (o *object) UnmarshalJSON(text []byte) error {
 	if len(text) > maxObjectSize {
 		return refusal(http.StatusRequestEntityTooLarge, "headers or properties take %d bytes, and the limit is %d", len(text), maxObjectSize)
 	}
-	return strictDecoder(text).Decode((*map[string]any)(o))
+	return jsontext.NewDecoder(text, true).Decode((*map[string]any)(o))
 }
 
 func inMessage(index int, err error) error { return fmt.Errorf("messages[%d]: %w", index, err) }
@@ -139,7 +140,7 @@ func (b *batchMessage) properties() (p message.Properties, err error) {
 	for name := range b.Properties {
 		return nil, refusal(http.StatusBadRequest, "there is no property %.64q: your own belong in \"headers\"", name)
 	}
-	headers, err := tableOf(b.Headers, 0)
+	headers, err := tableOf(b.Headers)
 	if len(headers) > 0 {
 		p = p.Append(message.Headers, headers)
 	}

@@ -44,7 +44,7 @@ func (s *Server) events(r *request) error {
 	}
 	st := s.streams.resume(lastID, r.holder(filter), r.client.User(), evict)
 	if st == nil {
-		client, err := s.env.Broker.Connect(r.client.User(), r.client.VHost())
+		client, err := s.env.Broker.Connect(r.client.User(), r.client.VHost(), s.env.Protocol)
 		if err == nil {
 			st, err = s.streams.open(client, r.holder(filter), evict)
 		}

@@ -6,8 +6,6 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"io"
-	"math"
-	"slices"
 	"unicode/utf8"
 
 	"github.com/warrenmq/warren/core"
@@ -42,7 +40,7 @@ func encodeMessage(m *message.Message) messageJSON {
 		Encoding: "utf8", Persistent: m.Persistent(),
 		Exchange: alias.String(m.Exchange()), RoutingKey: alias.String(m.Key()),
 	}
-	if !isText(m.Body()) {
+	if !message.IsText(m.Body()) {
 		encoded.Encoding = "base64"
 	}
 	if encoded.Exchange == message.TopicExchange {
@@ -54,20 +52,15 @@ func encodeMessage(m *message.Message) messageJSON {
 		case message.ContentType:
 			encoded.ContentType = alias.String(value)
 		case message.Headers:
-			encoded.Headers = encodeField(property.Field(value))
+			encoded.Headers = property.Field(value).JSON()
 		default:
 			if encoded.Properties == nil {
 				encoded.Properties = map[string]any{}
 			}
-			encoded.Properties[property.String()] = encodeField(property.Field(value))
+			encoded.Properties[property.String()] = property.Field(value).JSON()
 		}
 	}
 	return encoded
-}
-
-// isText rules out control characters, which would take six bytes each in JSON.
-func isText(body []byte) bool {
-	return utf8.Valid(body) && !slices.ContainsFunc(body, func(c byte) bool { return c < ' ' && c != '\t' && c != '\r' && c != '\n' })
 }
 
 // bodyPiece is how much of a body is encoded at a time. Base64 needs a multiple of three.
@@ -91,7 +84,7 @@ func newMessageWriter(w io.Writer, messages int) *messageWriter {
 // encode returns a value's text, and a newline, until it is called again.
 func (w *messageWriter) encode(value any) []byte {
 	w.scratch.Reset()
-	_ = w.encoder.Encode(value) // encodeField makes nothing that could fail
+	_ = w.encoder.Encode(value) // Field.JSON makes nothing that could fail
 	return w.scratch.Bytes()
 }
 
@@ -129,32 +122,4 @@ func writeMessages(to io.Writer, deliveries []core.Delivery, l *lease) error {
 	}
 	_, _ = w.out.WriteString("]}\n")
 	return w.out.Flush()
-}
-
-func encodeField(f message.Field) any {
-	switch f.Kind {
-	case message.String:
-		return alias.String(f.Value)
-	case message.Bytes:
-		return f.Value // as base64
-	case message.Nested:
-		object := map[string]any{}
-		for member := range message.Table(f.Value).All() {
-			if _, repeated := object[string(member.Name)]; !repeated {
-				object[string(member.Name)] = encodeField(member)
-			}
-		}
-		return object
-	case message.Array:
-		array := []any{}
-		for element := range message.Table(f.Value).All() {
-			array = append(array, encodeField(element))
-		}
-		return array
-	}
-	text, ok := f.AppendText(nil)
-	if number, _ := f.Float(); !ok || math.IsNaN(number) || math.IsInf(number, 0) {
-		return nil
-	}
-	return json.RawMessage(text)
 }

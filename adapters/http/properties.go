@@ -1,11 +1,7 @@
 package http
 
 import (
-	"encoding/binary"
-	"encoding/json"
 	"fmt"
-	"maps"
-	"math"
 	"net/http"
 	"slices"
 	"strings"
@@ -21,8 +17,6 @@ import (
 const (
 	headerPrefix = "Warren-Header-"
 	jsonHeaders  = "Warren-Headers"
-	// maxNesting limits the objects and arrays in headers.
-	maxNesting = 16
 	// maxHeaderValue keeps an answer's head within what HTTP clients accept.
 	maxHeaderValue = 8 << 10
 )
@@ -74,7 +68,7 @@ func propertiesOf(request http.Header) (p message.Properties, err error) {
 	if len(headers) == 0 || err != nil {
 		return p, err
 	}
-	table, err := tableOf(headers, 0)
+	table, err := tableOf(headers)
 	return p.Append(message.Headers, table), err
 }
 
@@ -85,47 +79,6 @@ func isPropertyHeader(name string) bool {
 		}
 	}
 	return false
-}
-
-// tableOf is the reverse of encodeField, for what decodeJSON has made.
-func tableOf(object map[string]any, depth int) (table message.Table, err error) {
-	for _, name := range slices.Sorted(maps.Keys(object)) {
-		if table, err = appendField(table, name, object[name], depth); err != nil {
-			return nil, err
-		}
-	}
-	return table, nil
-}
-
-func appendField(table message.Table, name string, value any, depth int) (_ message.Table, err error) {
-	if depth > maxNesting {
-		return nil, refusal(http.StatusBadRequest, "headers are nested deeper than the limit of %d", maxNesting)
-	}
-	f := message.Field{Name: []byte(name), Kind: message.Void}
-	switch value := value.(type) {
-	case string:
-		return table.AppendString(name, value), nil
-	case bool:
-		return table.AppendBool(name, value), nil
-	case json.Number:
-		if whole, err := value.Int64(); err == nil {
-			return table.AppendInt(name, whole), nil
-		}
-		number, err := value.Float64()
-		if err != nil {
-			return nil, refusal(http.StatusBadRequest, "the header %.64q is out of range", name)
-		}
-		f.Kind, f.Value = message.Float64, binary.BigEndian.AppendUint64(nil, math.Float64bits(number))
-	case map[string]any:
-		f.Kind = message.Nested
-		f.Value, err = tableOf(value, depth+1)
-	case []any:
-		f.Kind = message.Array
-		for i := 0; i < len(value) && err == nil; i++ {
-			f.Value, err = appendField(f.Value, "", value[i], depth+1)
-		}
-	}
-	return table.Append(f), err
 }
 
 // setProperties is the reverse of propertiesOf. No value can break the answer.
@@ -146,7 +99,7 @@ func setProperties(answer http.Header, m *message.Message) {
 		}
 	}
 	if headers := m.Properties().Headers(); len(headers) > 0 {
-		text, _ := json.Marshal(encodeField(message.Headers.Field(headers))) // encodeField makes nothing that could fail
+		text, _ := headers.MarshalJSON() // no table can fail
 		set(jsonHeaders, asciiJSON(string(text)))
 	}
 }

@@ -29,7 +29,7 @@ func declareQueue(r *request) error {
 	if err == nil && len(body) > 0 {
 		err = decodeJSON(body, &asked, `{"arguments":{"x-message-ttl":60000}}`)
 	}
-	arguments, argumentsErr := tableOf(asked.Arguments, 0)
+	arguments, argumentsErr := tableOf(asked.Arguments)
 	if err := cmp.Or(err, argumentsErr); err != nil {
 		return err
 	}

@@ -47,7 +47,7 @@ func (s *Server) operation(handle func(*request) error, parameters ...string) ec
 		if r.query.Has("vhost") {
 			vhost = r.query.Get("vhost")
 		}
-		if r.client, err = s.env.Broker.Connect(user, vhost); err != nil {
+		if r.client, err = s.env.Broker.Connect(user, vhost, s.env.Protocol); err != nil {
 			return err
 		}
 		defer r.client.Close()

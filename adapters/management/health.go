@@ -6,6 +6,8 @@ import (
 	"github.com/warrenmq/warren/core"
 )
 
+var healthRoutes = []route{{get, "health/checks/alarms", managers, checkAlarms}}
+
 type healthJSON struct {
 	Status     string         `json:"status"`
 	Reason     string         `json:"reason,omitempty"`

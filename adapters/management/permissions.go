@@ -9,6 +9,19 @@ import (
 	"github.com/warrenmq/warren/core/access"
 )
 
+var permissionRoutes = []route{
+	{get, "permissions", administrators, onNames.list},
+	{get, "permissions/:vhost/:user", administrators, onNames.get},
+	{put, "permissions/:vhost/:user", administrators, onNames.put},
+	{remove, "permissions/:vhost/:user", administrators, onNames.delete},
+
+	{get, "topic-permissions", administrators, onTopics.list},
+	{get, "topic-permissions/:vhost/:user", administrators, onTopics.get},
+	{put, "topic-permissions/:vhost/:user", administrators, onTopics.put},
+	{remove, "topic-permissions/:vhost/:user", administrators, onTopics.delete},
+	{remove, "topic-permissions/:vhost/:user/:exchange", administrators, onTopics.delete},
+}
+
 // permissions are the calls for one of the two kinds.
 type permissions struct{ topics bool }
 

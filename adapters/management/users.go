@@ -4,11 +4,22 @@ import (
 	"cmp"
 	"encoding/json"
 	"net/http"
-	"slices"
 	"strings"
 
 	"github.com/warrenmq/warren/core/access"
 )
+
+var userRoutes = []route{
+	{get, "whoami", managers, whoami},
+	{get, "users", administrators, listUsers},
+	{get, "users/:user", administrators, getUser},
+	{put, "users/:user", administrators, putUser},
+	{remove, "users/:user", administrators, deleteUser},
+
+	{get, "vhosts", administrators, listVHosts},
+	{get, "vhosts/:vhost", administrators, getVHost},
+	{put, "vhosts/:vhost", administrators, putVHost},
+}
 
 type userJSON struct {
 	Name      string   `json:"name"`
@@ -85,15 +96,15 @@ type vhostJSON struct {
 
 func listVHosts(c *call) error {
 	var all []vhostJSON
-	for _, name := range c.broker.VHosts() {
-		all = append(all, vhostJSON{name})
+	for _, v := range c.broker.VHosts() {
+		all = append(all, vhostJSON{v.Name()})
 	}
 	return c.JSON(http.StatusOK, all)
 }
 
 func getVHost(c *call) error {
-	if !slices.Contains(c.broker.VHosts(), c.param("vhost")) {
-		return errNotFound
+	if _, err := c.broker.VHost(c.param("vhost")); err != nil {
+		return err
 	}
 	return c.JSON(http.StatusOK, vhostJSON{c.param("vhost")})
 }

@@ -120,7 +120,8 @@ func (s *Service) report() {
 			return
 		case <-ticker.C:
 		}
-		for _, client := range s.env.Broker.OwnClients() {
+		for _, v := range s.env.Broker.VHosts() {
+			client := v.OwnClient()
 			before, now := reported[client.VHost()], s.counters(client)
 			for i, counter := range now {
 				if before == nil || before[i] != counter {

@@ -11,6 +11,8 @@ import (
 type Env struct {
 	Broker *core.Broker
 	Log    *slog.Logger
+	// Protocol is the name under which its clients' traffic is counted.
+	Protocol string
 	// MaxMessageSize limits a message's body.
 	MaxMessageSize int
 	// Version is Warren's own.

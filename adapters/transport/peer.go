@@ -58,7 +58,7 @@ func (c *Conn) Open(user *access.User, vhost string) (*core.Client, error) {
 	if c.socket.gate.crowded() {
 		return nil, &core.Error{Reason: core.Full, Text: "the broker has as many connections as its file descriptors allow, which is its limit"}
 	}
-	client, err := c.env.Broker.Connect(user, vhost)
+	client, err := c.env.Broker.Connect(user, vhost, c.env.Protocol)
 	if err == nil {
 		err = client.Register(c.Interrupt)
 	}

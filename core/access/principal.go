@@ -1,9 +1,10 @@
 package access
 
 import (
-	"regexp"
 	"sync"
 	"sync/atomic"
+
+	"github.com/warrenmq/warren/internal/pattern"
 )
 
 // Principal is a user within a vhost. It follows changes to the user's rights. Any
@@ -21,7 +22,7 @@ type Principal struct {
 type view struct {
 	account *Account
 	// names has nil where all is allowed.
-	names    [3]*regexp.Regexp
+	names    [3]*pattern.Pattern
 	admitted bool
 	// topics has a *[3]*TopicRule for each exchange that was asked about. It is nil if
 	// there are no topic permissions.
@@ -53,7 +54,7 @@ func (p *Principal) Admitted() bool { return p.view().admitted }
 // May reports whether the user may do that to a queue or exchange.
 func (p *Principal) May(verb Verb, name string) bool {
 	re := p.view().names[verb]
-	return re == nil || re.MatchString(name)
+	return re == nil || re.Matches(name)
 }
 
 // Topics returns the rule for the keys that the user may write or read on a topic

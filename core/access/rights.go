@@ -4,7 +4,8 @@ package access
 
 import (
 	"fmt"
-	"regexp"
+
+	"github.com/warrenmq/warren/internal/pattern"
 )
 
 // Verb is one of the three things that a permission allows.
@@ -29,8 +30,8 @@ var Everything = Permissions{".*", ".*", ".*"}
 // Check refuses an expression that cannot be used.
 func (p Permissions) Check() error {
 	for verb, source := range p {
-		if _, err := regexp.Compile(variable.ReplaceAllString(source, "(x)")); err != nil {
-			return fmt.Errorf("the %v permission is no regular expression in Go's syntax, which has no look-ahead: %w", Verb(verb), err)
+		if _, err := pattern.Compile(variable.ReplaceAllString(source, "(x)")); err != nil {
+			return fmt.Errorf("the %v permission is %w", Verb(verb), err)
 		}
 	}
 	return nil

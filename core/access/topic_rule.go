@@ -4,6 +4,9 @@ import (
 	"bytes"
 	"regexp"
 	"strings"
+
+	"github.com/warrenmq/warren/internal/alias"
+	"github.com/warrenmq/warren/internal/pattern"
 )
 
 var variable = regexp.MustCompile(`\{(username|vhost|client_id)\}`)
@@ -15,7 +18,7 @@ const nameGroup = "warren_name"
 type TopicRule struct {
 	// Source is the expression, with its variables.
 	Source string
-	re     *regexp.Regexp
+	re     *pattern.Pattern
 	// hasNames says that it has a nameGroup, and oddNames that some name holds a separator.
 	hasNames, oddNames bool
 }
@@ -54,10 +57,10 @@ func (r *TopicRule) Allows(key, topic []byte) bool {
 		return true
 	}
 	if !r.hasNames || topic == nil || !r.oddNames && bytes.IndexByte(topic, '.') < 0 {
-		return r.re.Match(key)
+		return r.re.Matches(alias.String(key))
 	}
-	spans := r.re.FindSubmatchIndex(key)
-	for i, group := range r.re.SubexpNames() {
+	groups, spans := r.re.Groups(alias.String(key))
+	for i, group := range groups {
 		if spans == nil || group != nameGroup || spans[2*i] < 0 {
 			continue
 		}

@@ -1,24 +1,58 @@
 package access
 
 import (
-	"regexp"
+	"maps"
 	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/warrenmq/warren/internal/pattern"
 )
 
 // Guest is the user of a new broker, and of clients that give no credentials.
 const Guest = "guest"
 
-// Administrator is the tag of those who manage users.
-const Administrator = "administrator"
+// The tags that open the management API. Each has the rights of Management.
+const (
+	// Administrator manages users and vhosts, and has the rights of all other tags.
+	Administrator = "administrator"
+	// Monitoring sees what goes on in every vhost.
+	Monitoring = "monitoring"
+	// Policymaker sets policies in the user's own vhosts.
+	Policymaker = "policymaker"
+	Management  = "management"
+)
+
+// Limits bound a user or vhost, by RabbitMQ's names. One that is absent or negative is no limit.
+type Limits map[string]int64
+
+// The names of limits. A user has the first two, and a vhost the last two.
+const (
+	MaxChannels    = "max-channels"
+	MaxConnections = "max-connections"
+	MaxQueues      = "max-queues"
+)
+
+// Clone returns a copy that can be changed, even of nil.
+func (l Limits) Clone() Limits {
+	copied := Limits{}
+	maps.Copy(copied, l)
+	return copied
+}
+
+// Reached reports whether having that many leaves no room for another.
+func (l Limits) Reached(name string, have int) bool {
+	limit, set := l[name]
+	return set && limit >= 0 && int64(have) >= limit
+}
 
 // Account is the state of a user at one time. It never changes.
 type Account struct {
 	Password Hash
 	Tags     []string
 	Rights   Rights
+	Limits   Limits
 	// Expires is zero unless the user comes from a token.
 	Expires time.Time
 
@@ -30,7 +64,7 @@ type Account struct {
 
 // Amended returns a copy, which edit has changed.
 func (a *Account) Amended(edit func(*Account)) *Account {
-	next := &Account{Password: a.Password, Tags: a.Tags, Rights: a.Rights, Expires: a.Expires}
+	next := &Account{Password: a.Password, Tags: a.Tags, Rights: a.Rights, Limits: a.Limits, Expires: a.Expires}
 	if edit(next); next.Password == a.Password {
 		next.verified.Store(a.verified.Load())
 	}
@@ -38,7 +72,7 @@ func (a *Account) Amended(edit func(*Account)) *Account {
 }
 
 // compile returns nil for an expression that allows all.
-func (a *Account) compile(source string) *regexp.Regexp {
+func (a *Account) compile(source string) *pattern.Pattern {
 	if source == Everything[Read] {
 		return nil
 	}
@@ -46,17 +80,17 @@ func (a *Account) compile(source string) *regexp.Regexp {
 	if !known {
 		re, _ = a.compiled.LoadOrStore(source, compile(source))
 	}
-	return re.(*regexp.Regexp)
+	return re.(*pattern.Pattern)
 }
 
 const matchesNothing = `[^\s\S]`
 
 // compile takes what has passed Permissions.Check. Should that fail all the same, as it
 // can with an enormous value for a variable, nothing is allowed.
-func compile(source string) *regexp.Regexp {
-	re, err := regexp.Compile(source)
+func compile(source string) *pattern.Pattern {
+	re, err := pattern.Compile(source)
 	if err != nil || source == "" {
-		return regexp.MustCompile(matchesNothing)
+		return compile(matchesNothing)
 	}
 	return re
 }

@@ -76,6 +76,6 @@ type Store interface {
 	Definitions(visit func(Definition)) error
 	// Backlog describes the durable part of a lane.
 	Backlog(Lane) Backlog
-	// BodyBytes sums the sizes of those messages' bodies. It reads the lane's index.
-	BodyBytes(Lane) (int64, error)
+	// BodyBytes sums the sizes of the bodies that Read would return. It reads only the lane's index.
+	BodyBytes(lane Lane, from, to uint64) (int64, error)
 }

@@ -75,19 +75,19 @@ type adapters struct {
 	amqp, stomp *transport.Protocol
 	mqtt        *mqtt.Service
 	http        *http.Server
-	management  nethttp.Handler
+	management  *management.API
 }
 
 func newAdapters(broker *core.Broker, s *configs.Settings, log *slog.Logger) *adapters {
 	env := func(protocol string) *transport.Env {
 		return &transport.Env{
-			Broker: broker, Log: log.With("protocol", protocol),
+			Broker: broker, Log: log.With("protocol", protocol), Protocol: protocol,
 			MaxMessageSize: int(s.MaxMessageSize), Version: Version(), Origins: s.CORSOrigins.All(),
 		}
 	}
 	web := env("http")
 	return &adapters{
-		web: transport.NewWebServer(), webLog: web.Log, http: http.NewServer(web), management: management.NewHandler(web),
+		web: transport.NewWebServer(), webLog: web.Log, http: http.NewServer(web), management: management.New(web),
 		amqp: amqp.Protocol(env("amqp")), stomp: stomp.Protocol(env("stomp")),
 		mqtt: mqtt.NewService(env("mqtt"), mqtt.Options{MaxKeepAlive: s.MQTTMaxKeepAlive, TieClientID: s.MQTTTieClientID}),
 	}
@@ -114,5 +114,6 @@ func (a *adapters) stop() {
 	stopping.Go(a.mqtt.Stop)
 	a.web.Stop()
 	a.http.Stop()
+	a.management.Stop()
 	stopping.Wait()
 }

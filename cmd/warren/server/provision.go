@@ -17,6 +17,10 @@ func (s *Server) provision(settings *configs.Settings) error {
 	for _, e := range s.endpoints {
 		vhosts = append(vhosts, cmp.Or(e.vhost, core.DefaultVHost))
 	}
+	if _, err := s.broker.VHost(core.DefaultVHost); err != nil {
+		// It was deleted, and comes back only if it is asked for.
+		vhosts = append(slices.DeleteFunc(vhosts, func(name string) bool { return name == core.DefaultVHost }), settings.VHosts.All()...)
+	}
 	slices.Sort(vhosts)
 	vhosts = slices.Compact(vhosts)
 	for _, name := range vhosts {

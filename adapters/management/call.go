@@ -1,0 +1,77 @@
+package management
+
+import (
+	"encoding/base64"
+	"errors"
+	"io"
+	"net/http"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/warrenmq/warren/adapters/transport"
+	"github.com/warrenmq/warren/core"
+	"github.com/warrenmq/warren/core/access"
+	"github.com/warrenmq/warren/internal/jsontext"
+)
+
+const maxBody = 1 << 20
+
+// call is a request by a user who has logged in.
+type call struct {
+	echo.Context
+	api    *API
+	broker *core.Broker
+	user   *access.User
+}
+
+func (c *call) param(name string) string { return transport.PathValue(c.Request(), c.Param(name)) }
+
+// exchangeName takes amq.default for the default exchange, whose own name no path could hold.
+func (c *call) exchangeName() string {
+	if name := c.param("exchange"); name != "amq.default" {
+		return name
+	}
+	return ""
+}
+
+// asClient carries a call out in the path's vhost, with the user's permissions there.
+func asClient(handle func(*call, *core.Client) error) func(*call) error {
+	return func(c *call) error {
+		client, err := c.broker.Connect(c.user, c.param("vhost"), c.api.env.Protocol)
+		if err != nil {
+			return err
+		}
+		defer client.Close()
+		return handle(c, client)
+	}
+}
+
+// read ignores fields that it does not know, as RabbitMQ does.
+func (c *call) read(into any) error { return c.decode(into, maxBody, false) }
+
+// readStrictly is for Warren's own calls, in which a typo must not pass for a default.
+func (c *call) readStrictly(into any) error { return c.decode(into, maxBody, true) }
+
+func (c *call) decode(into any, limit int64, strict bool) error {
+	raw, err := io.ReadAll(http.MaxBytesReader(c.Response().Writer, c.Request().Body, limit))
+	if err == nil {
+		err = jsontext.Decode(raw, into, strict)
+	}
+	if _, ok := errors.AsType[base64.CorruptInputError](err); ok {
+		return badRequest("password_hash is not base64")
+	} else if err != nil {
+		return badRequest("the body is not the JSON that this call takes: %v", err)
+	}
+	return nil
+}
+
+func (c *call) answerChange(created bool, err error) error {
+	switch {
+	case err != nil:
+		return err
+	case created:
+		return c.NoContent(http.StatusCreated)
+	default:
+		return c.NoContent(http.StatusNoContent)
+	}
+}

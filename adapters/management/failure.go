@@ -1,0 +1,50 @@
+package management
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/warrenmq/warren/core"
+)
+
+// failure is the shape of RabbitMQ's errors.
+type failure struct {
+	status int
+	Code   string `json:"error"`
+	Reason string `json:"reason"`
+}
+
+func (f *failure) Error() string { return f.Reason }
+
+var (
+	errNotFound   = &failure{http.StatusNotFound, "Object Not Found", "Not Found"}
+	errNotManager = &failure{http.StatusUnauthorized, "not_authorised", "Not management user"}
+)
+
+func badRequest(format string, args ...any) error {
+	return &failure{http.StatusBadRequest, "bad_request", fmt.Sprintf(format, args...)}
+}
+
+func answerError(err error, c echo.Context) {
+	unrouted, isUnrouted := errors.AsType[*echo.HTTPError](err)
+	f, known := errors.AsType[*failure](err)
+	switch {
+	case known:
+	case isUnrouted && unrouted.Code == http.StatusMethodNotAllowed:
+		f = &failure{unrouted.Code, "method_not_allowed", "Method Not Allowed"}
+	case isUnrouted, core.IsNotFound(err) && c.Request().Method != http.MethodPut:
+		f = errNotFound
+	case core.IsForbidden(err):
+		f = &failure{http.StatusUnauthorized, "not_authorised", err.Error()}
+	case core.ReasonOf(err) != 0 && core.ReasonOf(err) != core.Unavailable:
+		f = &failure{http.StatusBadRequest, "bad_request", err.Error()}
+	default:
+		f = &failure{http.StatusServiceUnavailable, "unavailable", err.Error()}
+	}
+	if !c.Response().Committed {
+		_ = c.JSON(f.status, f) // the client has gone
+	}
+}

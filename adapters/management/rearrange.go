@@ -1,0 +1,136 @@
+package management
+
+import (
+	"context"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/warrenmq/warren/core"
+)
+
+var rearrangeRoutes = []route{
+	{post, "queues/:vhost/:queue/messages/delete", managers, asClient(deleteMessages)},
+	{post, "queues/:vhost/:queue/messages/move", managers, asClient(moveMessages)},
+	{post, "queues/:vhost/:queue/messages/redrive", managers, asClient(redriveMessages)},
+	{post, "delayed/:vhost/cancel", managers, asClient(cancelDelayed)},
+	{remove, "retained/:vhost", managers, asClient(clearRetained)},
+}
+
+const (
+	maxIDs        = 10_000
+	progressPause = 200 * time.Millisecond
+)
+
+// selectionJSON wants "all" said, so that a list that was left out cannot empty a queue.
+type selectionJSON struct {
+	IDs   []string `json:"ids"`
+	All   bool     `json:"all"`
+	Limit *int     `json:"limit"`
+	// Destination is for a move, and Name narrows delayed messages to an exchange or queue.
+	Destination string `json:"destination"`
+	Name        string `json:"name"`
+}
+
+type progressJSON struct {
+	Done     int            `json:"done"`
+	Left     map[string]int `json:"left"`
+	Finished bool           `json:"finished"`
+	// Reason says why it has not finished, once the status has been sent.
+	Reason string `json:"reason,omitempty"`
+}
+
+// rearrange sends lines of progress to a client that accepts them.
+func (c *call) rearrange(work func(context.Context, *selectionJSON, core.Selection) (core.Progress, error)) error {
+	var given selectionJSON
+	if err := c.readStrictly(&given); err != nil {
+		return err
+	}
+	s := core.Selection{IDs: given.IDs}
+	switch {
+	case given.All == (given.IDs != nil):
+		return badRequest(`give either "ids", or "all": true`)
+	case len(given.IDs) > maxIDs:
+		return badRequest("there are %d ids, and the limit is %d", len(given.IDs), maxIDs)
+	case given.Limit != nil && *given.Limit < 1:
+		return badRequest("limit must be at least 1")
+	case given.Limit != nil:
+		s.Limit = *given.Limit
+	}
+	c.allowForever()
+	if reported := time.Now(); strings.Contains(c.Request().Header.Get(echo.HeaderAccept), linesType) {
+		s.Report = func(p *core.Progress) {
+			if time.Since(reported) >= progressPause {
+				reported, _ = time.Now(), c.sendLines(progressJSON{Done: p.Done, Left: p.Left}) // the context ends if the client has gone
+			}
+		}
+	}
+	return c.answerProgress(work(c.Request().Context(), &given, s))
+}
+
+func (c *call) answerProgress(p core.Progress, err error) error {
+	answer := progressJSON{Done: p.Done, Left: p.Left, Finished: err == nil}
+	if err != nil {
+		if answer.Reason = err.Error(); !c.Response().Committed && p.Done == 0 {
+			return err
+		}
+	}
+	switch {
+	case c.Response().Committed:
+		return c.sendLines(answer)
+	case err != nil:
+		return c.JSON(http.StatusServiceUnavailable, answer)
+	default:
+		return c.JSON(http.StatusOK, answer)
+	}
+}
+
+func deleteMessages(c *call, client *core.Client) error {
+	return c.rearrange(func(ctx context.Context, _ *selectionJSON, s core.Selection) (core.Progress, error) {
+		return client.Remove(ctx, c.param("queue"), s)
+	})
+}
+
+// checkAlarm comes before a call that writes messages.
+func (c *call) checkAlarm() error {
+	if alarm := c.broker.Alarm(); alarm != nil {
+		return &failure{http.StatusServiceUnavailable, "unavailable", "publishers are blocked: " + alarm.Reason}
+	}
+	return nil
+}
+
+func moveMessages(c *call, client *core.Client) error {
+	return c.rearrange(func(ctx context.Context, given *selectionJSON, s core.Selection) (core.Progress, error) {
+		if !client.HasQueue([]byte(given.Destination)) {
+			return core.Progress{}, badRequest("destination must name a queue of the same vhost, and %.300q does not", given.Destination)
+		}
+		if err := c.checkAlarm(); err != nil {
+			return core.Progress{}, err
+		}
+		return client.Move(ctx, c.param("queue"), given.Destination, s)
+	})
+}
+
+func redriveMessages(c *call, client *core.Client) error {
+	return c.rearrange(func(ctx context.Context, _ *selectionJSON, s core.Selection) (core.Progress, error) {
+		if err := c.checkAlarm(); err != nil {
+			return core.Progress{}, err
+		}
+		return client.Redrive(ctx, c.param("queue"), s)
+	})
+}
+
+func cancelDelayed(c *call, client *core.Client) error {
+	return c.rearrange(func(ctx context.Context, given *selectionJSON, s core.Selection) (core.Progress, error) {
+		return client.CancelDelayed(ctx, given.Name, s)
+	})
+}
+
+func clearRetained(c *call, client *core.Client) error {
+	if err := checkFilter(c.QueryParam("filter")); err != nil {
+		return err
+	}
+	return c.answerProgress(client.ClearRetained(c.Request().Context(), c.QueryParam("filter")))
+}
