@@ -41,6 +41,16 @@ func (l Listener) String() string {
 	return net.JoinHostPort(l.Host, strconv.Itoa(l.Port))
 }
 
+// UseFreePorts gives every listener the port 0. One that is off stays off, and
+// MQTTVHostListeners stays as it was written.
+func (s *Settings) UseFreePorts() {
+	for _, row := range s.table() {
+		if row.listener != nil {
+			row.listener.Port = 0
+		}
+	}
+}
+
 func parseListener(text string) (Listener, error) {
 	if strings.EqualFold(text, listenerOff) {
 		return Listener{Off: true}, nil

@@ -145,14 +145,18 @@ type setting struct {
 	get   func() string
 	// secret says that its value is never shown.
 	secret bool
+	// listener is the field, if it is one.
+	listener *Listener
 }
 
 func declare[T any](key string, field *T, parse func(string) (T, error), usage string) setting {
 	_, secret := any(field).(*Secret)
+	listener, _ := any(field).(*Listener)
 	return setting{
-		secret: secret,
-		key:    key,
-		usage:  usage,
+		listener: listener,
+		secret:   secret,
+		key:      key,
+		usage:    usage,
 		set: func(text string) error {
 			value, err := parse(text)
 			if err != nil {

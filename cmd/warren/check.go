@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/warrenmq/warren/cmd/warren/server"
 	"github.com/warrenmq/warren/configs"
 	"github.com/warrenmq/warren/core"
 	"github.com/warrenmq/warren/core/journal"
@@ -46,7 +47,7 @@ func check(cmd *cobra.Command, settings configs.Settings, salvageDir string) err
 	sound := c.report()
 	advice := "--salvage NEWDIR copies what can be read"
 	if salvageDir != "" {
-		log := newLogger(cmd.ErrOrStderr(), settings)
+		log := server.NewLogger(cmd.ErrOrStderr(), settings)
 		if err := c.salvage(storage.Options{Dir: salvageDir, Log: log}); err != nil {
 			return err
 		}

@@ -2,8 +2,6 @@ package main
 
 import (
 	"context"
-	"io"
-	"log/slog"
 	"os"
 	"os/signal"
 	"syscall"
@@ -19,7 +17,7 @@ func newServeCommand() *cobra.Command {
 }
 
 func serve(cmd *cobra.Command, settings configs.Settings) error {
-	log := newLogger(cmd.ErrOrStderr(), settings)
+	log := server.NewLogger(cmd.ErrOrStderr(), settings)
 	paceCollector()
 
 	// Caught from before the start, so that a signal during recovery is a clean
@@ -52,12 +50,4 @@ func serve(cmd *cobra.Command, settings configs.Settings) error {
 			return broker.Stop()
 		}
 	}
-}
-
-func newLogger(w io.Writer, settings configs.Settings) *slog.Logger {
-	options := &slog.HandlerOptions{Level: settings.LogLevel}
-	if settings.LogFormat == configs.LogJSON {
-		return slog.New(slog.NewJSONHandler(w, options))
-	}
-	return slog.New(slog.NewTextHandler(w, options))
 }
