@@ -20,7 +20,7 @@ type Settings struct {
 	QueueMemory    Size // broker-wide, for message bodies; beyond it queues page to disk
 	DiskFreeLimit  Size // below it publishers are blocked
 
-	AMQP, MQTT, STOMP, HTTP, WebMQTT, WebSTOMP Listener
+	AMQP, MQTT, STOMP, HTTP, WebMQTT, WebSTOMP, Metrics Listener
 
 	// MQTTVHost and WebMQTTVHost are for MQTT clients whose user name picks none.
 	MQTTVHost, WebMQTTVHost string
@@ -28,6 +28,9 @@ type Settings struct {
 	MQTTMaxKeepAlive        uint16 // seconds; 0 is no limit
 	MQTTTieClientID         bool
 	CORSOrigins             Names
+	// MetricsAnonymous is what the metrics listener shows without credentials: "none", "totals" or "queues".
+	MetricsAnonymous string
+	Pprof            bool
 
 	MemoryLimit Size // above it publishers are blocked; 0 follows the machine
 	// ProxyProtocolFrom has the ranges from which connections start with a PROXY header.
@@ -52,7 +55,7 @@ type TLS struct {
 	CertFile, KeyFile, ClientCAFile string
 	RequireClientCert               bool
 
-	AMQP, MQTT, STOMP, HTTP, WebMQTT, WebSTOMP Listener
+	AMQP, MQTT, STOMP, HTTP, WebMQTT, WebSTOMP, Metrics Listener
 }
 
 // JWT is off without a KeyFile or a JWKSURL.
@@ -67,24 +70,27 @@ const (
 // Default returns the settings of a broker that is given none.
 func Default() Settings {
 	return Settings{
-		DataDir:        "./warren-data",
-		LogLevel:       slog.LevelInfo,
-		LogFormat:      LogText,
-		MaxMessageSize: 16 * MiB,
-		QueueMemory:    24 * MiB,
-		DiskFreeLimit:  256 * MiB,
-		AMQP:           Listener{Port: 5672},
-		MQTT:           Listener{Port: 1883},
-		STOMP:          Listener{Port: 61613},
-		HTTP:           Listener{Port: 15672},
-		WebMQTT:        Listener{Port: 15675},
-		WebSTOMP:       Listener{Port: 15674},
-		MQTTVHost:      "/",
-		WebMQTTVHost:   "/",
-		Limits:         Limits{Queues: 1_000_000, Subscriptions: 200_000},
+		DataDir:          "./warren-data",
+		LogLevel:         slog.LevelInfo,
+		LogFormat:        LogText,
+		MaxMessageSize:   16 * MiB,
+		QueueMemory:      24 * MiB,
+		DiskFreeLimit:    256 * MiB,
+		AMQP:             Listener{Port: 5672},
+		MQTT:             Listener{Port: 1883},
+		STOMP:            Listener{Port: 61613},
+		HTTP:             Listener{Port: 15672},
+		WebMQTT:          Listener{Port: 15675},
+		WebSTOMP:         Listener{Port: 15674},
+		Metrics:          Listener{Port: 15692},
+		MetricsAnonymous: "totals",
+		MQTTVHost:        "/",
+		WebMQTTVHost:     "/",
+		Limits:           Limits{Queues: 1_000_000, Subscriptions: 200_000},
 		TLS: TLS{
 			AMQP: Listener{Port: 5671}, MQTT: Listener{Port: 8883}, STOMP: Listener{Port: 61614},
 			HTTP: Listener{Port: 15671}, WebMQTT: Listener{Port: 15676}, WebSTOMP: Listener{Port: 15673},
+			Metrics: Listener{Port: 15691},
 		},
 	}
 }
@@ -121,6 +127,10 @@ func (s *Settings) table() []setting {
 		declare("web_mqtt.vhost", &s.WebMQTTVHost, parseName, "`vhost` of that listener's clients whose user name picks none"),
 		declare("web_stomp.listen", &s.WebSTOMP, parseListener, "`port`, host:port or off for STOMP over WebSocket"),
 		declare("web_stomp.tls_listen", &s.TLS.WebSTOMP, parseListener, "the same with TLS, once there is a certificate: a `port`, host:port or off"),
+		declare("metrics.listen", &s.Metrics, parseListener, "`port`, host:port or off for Prometheus"),
+		declare("metrics.tls_listen", &s.TLS.Metrics, parseListener, "the same with TLS, once there is a certificate: a `port`, host:port or off"),
+		declare("metrics.anonymous", &s.MetricsAnonymous, parseExposure, "`what` other machines may read there without credentials: none, totals or queues"),
+		declare("metrics.pprof", &s.Pprof, parseBool, "`true` to serve Go's profiles at /debug/pprof, to administrators and this machine"),
 		declare("admin.user", &s.Admin.User, optional(parseName), "`name` of an administrator to set up at every start"),
 		declare("admin.password", &s.Admin.Password, parseSecret, "that user's `password`, which is safer in a variable or the file"),
 		declare("tls.cert_file", &s.TLS.CertFile, optional(parsePath), "PEM `file` with the certificate and its chain, which turns TLS on"),

@@ -129,6 +129,14 @@ func parseLogLevel(text string) (level slog.Level, err error) {
 	return level, nil
 }
 
+func parseExposure(text string) (string, error) {
+	exposure := strings.ToLower(text)
+	if exposure != "none" && exposure != "totals" && exposure != "queues" {
+		return "", errors.New("want none, totals or queues")
+	}
+	return exposure, nil
+}
+
 func parseLogFormat(text string) (string, error) {
 	format := strings.ToLower(text)
 	if format != LogText && format != LogJSON {

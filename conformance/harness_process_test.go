@@ -33,7 +33,7 @@ type process struct {
 // serveArgs puts every listener on a free loopback port. A later flag overrides an earlier one.
 func serveArgs(dataDir string, flags ...string) []string {
 	args := []string{"serve", "--data-dir", dataDir, "--log-format", "json"}
-	for _, protocol := range append([]string{"web-mqtt", "web-stomp"}, protocolNames...) {
+	for _, protocol := range append([]string{"web-mqtt", "web-stomp", "metrics"}, protocolNames...) {
 		args = append(args, "--"+protocol+"-listen", "127.0.0.1:0")
 	}
 	return append(args, flags...)

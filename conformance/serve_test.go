@@ -91,6 +91,8 @@ listen = "off"
 listen = "127.0.0.1:0"
 [web_mqtt]
 listen = "off"
+[metrics]
+listen = "off"
 [web_stomp]
 listen = "off"
 `, "TAKEN", taken))

@@ -17,7 +17,7 @@ from urllib.parse import parse_qsl
 
 INTEROP = Path(__file__).resolve().parent
 BIN = INTEROP.parent / "bin"
-PROTOCOLS = ("amqp", "mqtt", "stomp", "http", "web-mqtt", "web-stomp")
+PROTOCOLS = ("amqp", "mqtt", "stomp", "http", "web-mqtt", "web-stomp", "metrics")
 
 # Seconds to wait for something that should happen at once.
 PATIENCE = 30

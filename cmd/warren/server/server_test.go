@@ -16,6 +16,7 @@ func TestAProgramCanRunABrokerAndStopItWithoutATrace(t *testing.T) {
 	settings.DataDir, settings.VHosts = t.TempDir(), "staging,tests"
 	settings.AMQP, settings.STOMP, settings.HTTP = configs.Listener{}, configs.Listener{}, configs.Listener{}
 	settings.WebMQTT, settings.WebSTOMP, settings.MQTT.Off = configs.Listener{}, configs.Listener{}, true
+	settings.Metrics.Off = true
 	s, err := Start(settings, slog.New(slog.DiscardHandler))
 	if err != nil {
 		t.Fatal(err)

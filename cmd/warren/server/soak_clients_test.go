@@ -36,7 +36,7 @@ type soakRig struct {
 func newSoakRig(t *testing.T, wrap func(journal.Store) journal.Store) soakRig {
 	s, free := configs.Default(), configs.Listener{}
 	s.DataDir = t.TempDir()
-	s.AMQP, s.MQTT, s.STOMP, s.HTTP, s.WebMQTT, s.WebSTOMP = free, free, free, free, free, free
+	s.AMQP, s.MQTT, s.STOMP, s.HTTP, s.WebMQTT, s.WebSTOMP, s.Metrics = free, free, free, free, free, free, free
 	r := soakRig{t: t, dataDir: s.DataDir, web: &http.Client{Transport: &http.Transport{DisableKeepAlives: true}, Timeout: soakPatience}}
 	var err error
 	r.server, err = start(s, slog.New(slog.DiscardHandler), wrap)
