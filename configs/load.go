@@ -2,7 +2,9 @@ package configs
 
 import (
 	"fmt"
+	"maps"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/spf13/pflag"
@@ -13,6 +15,13 @@ const (
 	configFlag     = "config"
 	configVariable = variablePrefix + "CONFIG"
 )
+
+// ClientVariables are for the commands that talk to a broker, by the names of their flags. A
+// broker that is started from the same shell ignores them.
+var ClientVariables = map[string]string{
+	"url": "WARREN_URL", "vhost": "WARREN_VHOST", "user": "WARREN_USER", "password": "WARREN_PASSWORD", "token": "WARREN_TOKEN",
+	"ca-file": "WARREN_CA_FILE", "cert-file": "WARREN_CERT_FILE", "key-file": "WARREN_KEY_FILE",
+}
 
 // AddFlags adds --config and a flag for each setting.
 func AddFlags(flags *pflag.FlagSet) {
@@ -72,9 +81,10 @@ var injected = regexp.MustCompile(`^WARREN_(\w+_)?(` +
 	`ENV_[^=]+=)`)
 
 func applyVariables(table []setting, environ []string) error {
+	ignored := append(slices.Collect(maps.Values(ClientVariables)), configVariable)
 	for _, entry := range environ {
 		name, text, _ := strings.Cut(entry, "=")
-		if !strings.HasPrefix(name, variablePrefix) || name == configVariable || injected.MatchString(entry) {
+		if !strings.HasPrefix(name, variablePrefix) || slices.Contains(ignored, name) || injected.MatchString(entry) {
 			continue
 		}
 		s, ok := find(table, setting.variable, name)

@@ -2,7 +2,6 @@
 package main
 
 import (
-	"fmt"
 	"io"
 	"os"
 	"regexp"
@@ -10,6 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/warrenmq/warren/cmd/warren/exit"
+	"github.com/warrenmq/warren/cmd/warren/output"
 	"github.com/warrenmq/warren/cmd/warren/server"
 )
 
@@ -25,8 +26,17 @@ func newRootCommand() *cobra.Command {
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.AddCommand(newServeCommand(), newBenchCommand(), newConfigCommand(), newCheckCommand())
+	addGroup(root, "Running a broker:", newServeCommand(), newBenchCommand(), newConfigCommand(), newCheckCommand())
 	return root
+}
+
+// addGroup adds commands that help lists under a title.
+func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
+	root.AddGroup(&cobra.Group{ID: title, Title: title})
+	for _, cmd := range commands {
+		cmd.GroupID = title
+		root.AddCommand(cmd)
+	}
 }
 
 var lineBreaks = regexp.MustCompile(`\s*[\r\n]\s*`)
@@ -37,9 +47,28 @@ func execute(args []string, stdout, stderr io.Writer) int {
 	root.SetArgs(args)
 	root.SetOut(stdout)
 	root.SetErr(stderr)
-	if err := root.Execute(); err != nil {
-		_, _ = fmt.Fprintln(stderr, "warren:", lineBreaks.ReplaceAllString(strings.TrimSpace(err.Error()), " "))
-		return 1
+	began := false
+	beforeEachRun(root, func() { began = true })
+	cmd, err := root.ExecuteC()
+	if err != nil && !began {
+		err = exit.Usage.Errorf("%w (see %q)", err, cmd.CommandPath()+" --help")
 	}
-	return 0
+	if err != nil {
+		_ = output.Line(stderr, "warren: "+lineBreaks.ReplaceAllString(strings.TrimSpace(err.Error()), " "))
+	}
+	return int(exit.Of(err))
+}
+
+// beforeEachRun tells a command's own errors from those of its command line. Cobra's hooks
+// cannot, as it checks required flags after them.
+func beforeEachRun(cmd *cobra.Command, hook func()) {
+	if run := cmd.RunE; run != nil {
+		cmd.RunE = func(cmd *cobra.Command, args []string) error {
+			hook()
+			return run(cmd, args)
+		}
+	}
+	for _, child := range cmd.Commands() {
+		beforeEachRun(child, hook)
+	}
 }

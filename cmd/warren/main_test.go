@@ -30,7 +30,11 @@ func TestAnErrorIsOneLine(t *testing.T) {
 		var stdout, stderr strings.Builder
 		status := execute(strings.Split(args, " "), &stdout, &stderr)
 		line := stderr.String()
-		if status != 1 || stdout.Len() > 0 || !strings.HasPrefix(line, "warren: ") || strings.Count(line, "\n") != 1 || !strings.Contains(line, want) {
+		wantStatus := 2
+		if strings.Contains(args, "--amqp-listen") || strings.Contains(args, "--config") {
+			wantStatus = 1 // a bad setting, wherever it comes from
+		}
+		if status != wantStatus || stdout.Len() > 0 || !strings.HasPrefix(line, "warren: ") || strings.Count(line, "\n") != 1 || !strings.Contains(line, want) {
 			t.Errorf("%q: status %d, output %q, error %q; want one line with %s", args, status, &stdout, line, want)
 		}
 	}
