@@ -26,7 +26,7 @@ func newRootCommand() *cobra.Command {
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	addGroup(root, "Running a broker:", newServeCommand(), newBenchCommand(), newConfigCommand(), newCheckCommand())
+	addGroup(root, "Running a broker:", newServeCommand(), newBenchCommand(), newConfigCommand(), newCheckCommand(), newVersionCommand())
 	return root
 }
 

@@ -6,6 +6,7 @@ import (
 	"os/signal"
 	"syscall"
 
+	"github.com/coreos/go-systemd/v22/daemon"
 	"github.com/spf13/cobra"
 
 	"github.com/warrenmq/warren/cmd/warren/server"
@@ -33,6 +34,10 @@ func serve(cmd *cobra.Command, settings configs.Settings) error {
 	broker, err := server.Start(settings, log)
 	if err != nil {
 		return err
+	}
+	// Under systemd, units that need the broker wait for this. Elsewhere it does nothing.
+	if _, err := daemon.SdNotify(false, daemon.SdNotifyReady); err != nil {
+		log.Warn("cannot tell systemd that the broker is ready", "error", err)
 	}
 	for {
 		select {

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
-	"runtime/debug"
 	"strings"
 	"sync"
 	"time"
@@ -17,6 +16,7 @@ import (
 	"github.com/warrenmq/warren/configs"
 	"github.com/warrenmq/warren/core"
 	"github.com/warrenmq/warren/core/journal"
+	"github.com/warrenmq/warren/internal/build"
 	"github.com/warrenmq/warren/internal/oauth"
 	"github.com/warrenmq/warren/storage"
 )
@@ -172,10 +172,5 @@ func (s *Server) release() (err error) {
 	return err
 }
 
-// Version is the version of the module that Warren was built from.
-func Version() string {
-	if info, ok := debug.ReadBuildInfo(); ok && strings.HasPrefix(info.Main.Version, "v") {
-		return info.Main.Version[1:]
-	}
-	return "0.0.0-dev"
-}
+// Version is Warren's semantic version, also where it is part of another program.
+func Version() string { return build.Current().Version }
