@@ -124,7 +124,9 @@ func (r *run) forwardDeadLetter(q *Queue, rules *rules, m *message.Message, reas
 	// A missing exchange leaves the route empty.
 	_ = r.findRoute(q.vhost, m.Exchange(), m, keys, nil)
 	reached := r.reaches()
-	r.avoidCycles(m)
+	if r.avoidCycles(m); r.reaches() == 0 {
+		r.noteTaps(m)
+	}
 	switch {
 	case r.reaches() > 0:
 		m.Stamp(r.now)

@@ -92,6 +92,52 @@ func TestConcurrentClientsLoseAndRepeatNothing(t *testing.T) {
 	r.expectNothingLeft()
 }
 
+func TestMessagesThatAreMovedAboutUnderLoadArriveOnce(t *testing.T) {
+	r := newRig(t, 16<<10)
+	queues := []*Queue{r.declare("a", true), r.declare("b", true)}
+	r.must(r.Unbind("b", BindingSpec{Exchange: "amq.fanout"}))
+	ctx, cancel := context.WithTimeout(t.Context(), 30*time.Second)
+	defer cancel()
+	var clients sync.WaitGroup
+	var acked [publishers * perPublisher]atomic.Int32
+	var count, moved atomic.Int32
+	for i, q := range queues {
+		reader, mover := r.connect(DefaultVHost), r.connect(DefaultVHost)
+		clients.Go(func() {
+			for turn := 0; ctx.Err() == nil; reader.Flush() {
+				deliveries, _ := reader.Await(ctx, q, 3) // an error would leave messages over
+				for _, d := range deliveries {
+					if turn++; turn%2 == 0 || moved.Load() < perPublisher {
+						reader.Settle(d.Hold, Requeue)
+					} else if reader.Settle(d.Hold, Ack); acked[numberOf(d)].Add(1) == 1 && int(count.Add(1)) == len(acked) {
+						cancel()
+					}
+				}
+			}
+		})
+		clients.Go(func() {
+			for ctx.Err() == nil {
+				p, err := mover.Move(t.Context(), q.Name(), queues[1-i].Name(), Selection{Limit: 40})
+				_, _, browseErr := mover.Browse(q.Name(), Page{Limit: 100})
+				if moved.Add(int32(p.Done)); err != nil || browseErr != nil {
+					t.Error(err, browseErr)
+				}
+			}
+		})
+	}
+	for p := range publishers {
+		c := r.connect(DefaultVHost)
+		clients.Go(func() { publishConfirmed(t, c, p*perPublisher) })
+	}
+	clients.Wait()
+	for n := range acked {
+		if times := acked[n].Load(); times != 1 {
+			t.Fatalf("message %d was acknowledged %d times", n, times)
+		}
+	}
+	r.expectNothingLeft()
+}
+
 func (i *collector) await(ctx context.Context) []Delivery {
 	select {
 	case d := <-i.deliveries:

@@ -126,7 +126,8 @@ var errNotWaiting = refuse(NotFound, "no longer waiting")
 
 // CancelDelayed is Remove for the messages that BrowseDelayed shows.
 func (c *Client) CancelDelayed(ctx context.Context, owner string, s Selection) (Progress, error) {
-	p := Progress{Left: map[string]int{}, limit: cmp.Or(s.Limit, noLimit), report: s.Report}
+	c.Flush()
+	p := s.begin()
 	wanted := map[parcelID]int{}
 	for _, text := range s.IDs {
 		id, err := parseParcelID(text)
@@ -162,9 +163,7 @@ func (c *Client) CancelDelayed(ctx context.Context, owner string, s Selection) (
 			c.vhost.wheel.remove(id, bucket, true)
 		}
 	}
-	for i := p.Done; s.IDs != nil && i < p.limit; i++ {
-		p.leave(errNotWaiting)
-	}
+	p.leaveRest(len(s.IDs), errNotWaiting)
 	return p, c.Sync()
 }
 

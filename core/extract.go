@@ -3,7 +3,6 @@ package core
 import (
 	"cmp"
 	"context"
-	"math"
 	"slices"
 
 	"github.com/warrenmq/warren/core/journal"
@@ -174,6 +173,3 @@ func (q *Queue) ends() ([]uint64, error) {
 	q.mu.Unlock()
 	return ends, q.vhost.broker.awaitSafe(w.End())
 }
-
-// noLimit is that of a Progress that has none.
-const noLimit = math.MaxInt

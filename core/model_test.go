@@ -23,7 +23,7 @@ type modelQueue struct {
 }
 
 type modelMessage struct {
-	number           int
+	number, size     int
 	persistent, sent bool
 	hold             Hold // zero while it is ready
 }
@@ -61,7 +61,11 @@ func TestQueuesAgreeWithSlices(t *testing.T) {
 }
 
 func (m *model) step(q *modelQueue) {
-	switch n := m.random.IntN(100); {
+	switch n := m.random.IntN(118); {
+	case n >= 106:
+		m.takeOutOf(q, oneOf(m.random, append(m.queues, nil)...))
+	case n >= 100:
+		m.browse(q)
 	case n < 20:
 		m.publishTo(q.Name(), q)
 	case n < 30:
@@ -97,9 +101,10 @@ func (m *model) publishTo(name string, queues ...*modelQueue) {
 	for range 1 + m.random.IntN(6) {
 		m.published++
 		persistent := m.random.IntN(2) == 0
-		m.publish(numbered(name, m.published, persistent, m.random.IntN(1<<m.random.IntN(13))))
+		made := numbered(name, m.published, persistent, m.random.IntN(1<<m.random.IntN(13)))
+		m.publish(made)
 		for _, q := range queues {
-			q.messages = append(q.messages, &modelMessage{number: m.published, persistent: persistent})
+			q.messages = append(q.messages, &modelMessage{number: m.published, size: len(made.Body()), persistent: persistent})
 		}
 	}
 }
@@ -116,6 +121,64 @@ func (m *model) settle(q *modelQueue, held []*modelMessage, outcome Outcome) {
 		if settled.hold = (Hold{}); outcome == Ack || outcome == Reject {
 			q.messages = q.filter(func(other *modelMessage) bool { return other != settled })
 		}
+	}
+}
+
+// browse checks the queue's contents and sizes, and returns the ids of its messages.
+func (m *model) browse(q *modelQueue) (ids []string) {
+	var bytes [2]int64
+	for page, more := (Page{Limit: 1 + m.random.IntN(20), BodyLimit: 8}), true; more; {
+		var found []Glimpse
+		var err error
+		found, more, err = m.Browse(q.Name(), page)
+		m.must(err)
+		for _, g := range found {
+			want := q.messages[min(len(ids), len(q.messages)-1)]
+			if got := numberOf(Delivery{Message: g.Message}); got != want.number || g.Held == want.ready() || g.BodySize != want.size ||
+				want.ready() && g.Redelivered != want.sent {
+				m.t.Fatalf("%v shows %d as %+v, want %+v", q, got, g, *want)
+			}
+			if ids, page.After = append(ids, g.ID), g.ID; g.Held {
+				bytes[1] += int64(want.size)
+			} else {
+				bytes[0] += int64(want.size)
+			}
+		}
+	}
+	if info := q.Info(); len(ids) != len(q.messages) || info.Unacked != len(q.held()) || [2]int64{info.ReadyBytes, info.UnackedBytes} != bytes {
+		m.t.Fatalf("%v shows %d of %d messages, and is %+v, want %d held and %v bytes", q, len(ids), len(q.messages), info, len(q.held()), bytes)
+	}
+	return ids
+}
+
+// takeOutOf moves some messages or, with no destination, removes them.
+func (m *model) takeOutOf(q, to *modelQueue) {
+	s, chosen := Selection{Limit: m.random.IntN(12)}, q.messages
+	if m.random.IntN(3) > 0 {
+		s.IDs, chosen = []string{"0-0-1"}, nil // which is no message's
+		for i, id := range m.browse(q) {
+			if m.random.IntN(3) == 0 {
+				s.IDs, chosen = append(s.IDs, id), append(chosen, q.messages[i])
+			}
+		}
+	}
+	taken := q.filter(func(other *modelMessage) bool { return other.ready() && slices.Contains(chosen, other) })
+	if s.Limit > 0 {
+		taken = taken[:min(len(taken), s.Limit)]
+	}
+	q.messages = q.filter(func(other *modelMessage) bool { return !slices.Contains(taken, other) })
+	var p Progress
+	var err error
+	if to == nil {
+		p, err = m.Remove(m.t.Context(), q.Name(), s)
+	} else {
+		p, err = m.Move(m.t.Context(), q.Name(), to.Name(), s)
+		for _, moved := range taken {
+			moved.sent, to.messages = false, append(to.messages, moved)
+		}
+	}
+	if err != nil || p.Done != len(taken) || s.IDs != nil && s.Limit == 0 && p.handled() != len(s.IDs) {
+		m.t.Fatalf("taking %+v out of %v gave %+v and %v, want %d", s, q, p, err, len(taken))
 	}
 }
 

@@ -9,37 +9,6 @@ import (
 	"github.com/warrenmq/warren/core/message"
 )
 
-// Selection says which ready messages of a queue are meant: those with the IDs or, if that
-// is nil, all that it has at the start.
-type Selection struct {
-	IDs []string
-	// Limit, unless it is zero, is how many are taken at most.
-	Limit int
-	// Report, unless it is nil, hears of the progress now and then.
-	Report func(*Progress)
-}
-
-// Progress is how far the work on a Selection has come.
-type Progress struct {
-	Done int
-	// Left counts the messages that stay where they are, by the reason.
-	Left map[string]int
-
-	limit  int
-	report func(*Progress)
-}
-
-// maxReasons bounds Progress.Left, in which they may name any number of queues.
-const maxReasons = 20
-
-func (p *Progress) leave(reason error) {
-	text := reason.Error()
-	if len(p.Left) >= maxReasons && p.Left[text] == 0 {
-		text = "other reasons"
-	}
-	p.Left[text]++
-}
-
 // onward is where a message goes, and as what. The zero value deletes it.
 type onward struct {
 	to *Queue
@@ -106,7 +75,7 @@ func (c *Client) destination(name string) (*Queue, error) {
 var errNotReady = refuse(NotFound, "no longer ready in the queue")
 
 func (c *Client) takeOut(ctx context.Context, queue string, s Selection, route func(*message.Message) (onward, error)) (Progress, error) {
-	p := Progress{Left: map[string]int{}, limit: cmp.Or(s.Limit, noLimit), report: s.Report}
+	p := s.begin()
 	q, err := c.readable(queue)
 	if err != nil {
 		return p, err
@@ -115,46 +84,46 @@ func (c *Client) takeOut(ctx context.Context, queue string, s Selection, route f
 	if err != nil {
 		return p, err
 	}
-	choose := func(s *sight) (onward, bool) {
-		next, err := route(s.message)
-		if err != nil {
-			p.leave(err)
-		}
-		return next, err == nil
-	}
 	ends, err := q.ends()
-	for index := len(ends) - 1; s.IDs == nil && index >= 0 && err == nil; index-- {
-		err = c.sweep(ctx, q, index, 0, ends[index], &p, choose)
+	for index := len(ends) - 1; index >= 0; index-- {
+		choose := func(seen *sight) (onward, bool) {
+			if _, named := slices.BinarySearchFunc(ids, seen.id(index), messageID.compare); !named && s.IDs != nil {
+				return onward{}, false
+			}
+			next, err := route(seen.message)
+			if err != nil {
+				p.leave(err)
+			}
+			return next, err == nil
+		}
+		if s.IDs == nil && err == nil {
+			err = c.sweep(ctx, q, index, 0, ends[index], &p, choose)
+		}
+		for seqs := positionsIn(ids, index, ends[index]); len(seqs) > 0 && err == nil; {
+			n := closeTogether(seqs, lookMessages/4)
+			err, seqs = c.sweep(ctx, q, index, seqs[0], seqs[n-1]+1, &p, choose), seqs[n:]
+		}
 	}
-	for _, id := range ids {
-		if err != nil || p.Done == p.limit {
-			break
-		}
-		before := p.handled()
-		if id.lane < len(ends) && id.seq < ends[id.lane] {
-			err = c.sweep(ctx, q, id.lane, id.seq, id.seq+1, &p, func(s *sight) (onward, bool) {
-				if s.id(id.lane) != id {
-					return onward{}, false
-				}
-				return choose(s)
-			})
-		}
-		if p.handled() == before {
-			p.leave(errNotReady)
-		}
+	if err == nil {
+		p.leaveRest(len(ids), errNotReady)
 	}
 	return p, cmp.Or(err, c.Sync())
 }
 
-func (p *Progress) handled() int {
-	n := p.Done
-	for _, left := range p.Left {
-		n += left
+func positionsIn(ids []messageID, lane int, below uint64) (seqs []uint64) {
+	for _, id := range ids {
+		if id.lane == lane && id.seq < below {
+			seqs = append(seqs, id.seq)
+		}
 	}
-	return n
+	return seqs
 }
 
-// parseMessageIDs puts them in the order of their delivery.
+func (id messageID) compare(other messageID) int {
+	return cmp.Or(cmp.Compare(id.lane, other.lane), cmp.Compare(id.seq, other.seq), cmp.Compare(id.time, other.time))
+}
+
+// parseMessageIDs sorts them.
 func parseMessageIDs(texts []string) (ids []messageID, err error) {
 	for _, text := range texts {
 		id, err := parseMessageID(text)
@@ -163,6 +132,6 @@ func parseMessageIDs(texts []string) (ids []messageID, err error) {
 		}
 		ids = append(ids, id)
 	}
-	slices.SortFunc(ids, func(a, b messageID) int { return cmp.Or(b.lane-a.lane, cmp.Compare(a.seq, b.seq)) })
+	slices.SortFunc(ids, messageID.compare)
 	return slices.Compact(ids), nil
 }

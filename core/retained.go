@@ -205,8 +205,8 @@ func (rt *retained) positions(filter string, from, below uint64) (positions []ui
 }
 
 // closeTogether returns how many of the first positions are worth reading at once.
-func closeTogether(positions []uint64) (n int) {
-	for n = 1; n < len(positions) && positions[n]-positions[n-1] <= spanGap; {
+func closeTogether(positions []uint64, gap uint64) (n int) {
+	for n = 1; n < len(positions) && positions[n]-positions[n-1] <= gap; {
 		n++
 	}
 	return n
@@ -216,7 +216,7 @@ func closeTogether(positions []uint64) (n int) {
 func (rt *retained) find(filter string, from, below uint64) (found spans, searched int) {
 	positions, searched := rt.positions(filter, from, below)
 	for len(positions) > 0 {
-		n := closeTogether(positions)
+		n := closeTogether(positions, spanGap)
 		end := positions[n-1] + 1
 		found = binary.AppendUvarint(binary.AppendUvarint(found, positions[0]-from), end-positions[0])
 		from, positions = end, positions[n:]

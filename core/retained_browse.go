@@ -41,7 +41,7 @@ var errTopicRefused = refuse(Forbidden, "no permission to write the topic")
 // ClearRetained deletes the retained messages that a legal filter matches, and tells no
 // subscriber. It returns when that is safe.
 func (c *Client) ClearRetained(ctx context.Context, filter string) (Progress, error) {
-	p, rt := Progress{Left: map[string]int{}}, &c.vhost.retained
+	p, rt := new(Selection).begin(), &c.vhost.retained
 	if err := c.check(access.Write, "exchange", message.TopicExchange); err != nil {
 		return p, err
 	}
@@ -79,7 +79,7 @@ func (rt *retained) each(lane int, filter string, from uint64, visit func(journa
 	written := rt.changedAt
 	rt.mu.RUnlock()
 	for len(positions) > 0 {
-		n := closeTogether(positions[:min(len(positions), lookMessages)])
+		n := closeTogether(positions[:min(len(positions), lookMessages)], spanGap)
 		end := positions[n-1] + 1
 		items, err := rt.vhost.broker.read(written, rt.id.lane(lane), positions[0], end, maxReadAhead)
 		if err != nil {

@@ -150,9 +150,7 @@ func (r *run) add(p published) {
 	if p.blind {
 		p.message = hideBCC(p.message)
 	}
-	if len(r.taps) > 0 {
-		r.noteTaps(p.message)
-	}
+	r.noteTaps(p.message)
 	for _, i := range r.route {
 		t := &r.targets[i]
 		t.messages = append(t.messages, share{index: int32(len(r.messages)), lossy: t.lossy})

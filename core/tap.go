@@ -110,8 +110,14 @@ type tapping struct {
 	Passage
 }
 
-// noteTaps comes before a message is added along the current route.
+// noteTaps is for a message that takes the current route.
 func (r *run) noteTaps(m *message.Message) {
+	if len(r.taps) > 0 {
+		r.notePassage(m)
+	}
+}
+
+func (r *run) notePassage(m *message.Message) {
 	p := Passage{Glimpse: Glimpse{Message: m}, Routed: len(r.route)}
 	for _, i := range r.route[:min(len(r.route), shownQueues)] {
 		p.Queues = append(p.Queues, r.targets[i].queue.spec.Name)
