@@ -58,6 +58,9 @@ func (c *Client) Identify(clientID string) {
 // VHost returns the name of the client's vhost.
 func (c *Client) VHost() string { return c.vhost.name }
 
+// Home returns the client's vhost, which a later one of the same name is not.
+func (c *Client) Home() *VHost { return c.vhost }
+
 // Flush carries out the publishes and settlements gathered so far.
 func (c *Client) Flush() {
 	if r := c.run; r != nil {

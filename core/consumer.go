@@ -45,6 +45,8 @@ const (
 	Held
 	// Consumed takes the message for good.
 	Consumed
+	// Sent is Held for a message that the client will not acknowledge.
+	Sent
 )
 
 // Sink is where a consumer's messages go. Its methods are called under the

@@ -105,7 +105,8 @@ func (q *Queue) serve(c *Consumer, turn int, now int64) (full bool, starved *lan
 	if !c.sink.Begin(c) {
 		return true, nil
 	}
-	defer c.countDeliveries(q.deliveries)
+	var made deliveryCounts
+	defer c.countDeliveries(&made)
 	defer c.sink.End()
 	for index := q.front(); turn > 0 && index >= 0; index = q.front() {
 		l := &q.lanes[index]
@@ -124,7 +125,7 @@ func (q *Queue) serve(c *Consumer, turn int, now int64) (full bool, starved *lan
 			}
 			continue
 		}
-		if !q.offer(c, index, e) {
+		if !q.offer(c, index, e, &made) {
 			return true, nil
 		}
 		turn--
@@ -133,7 +134,7 @@ func (q *Queue) serve(c *Consumer, turn int, now int64) (full bool, starved *lan
 }
 
 // offer reports whether the consumer can take more.
-func (q *Queue) offer(c *Consumer, index int, e *entry) bool {
+func (q *Queue) offer(c *Consumer, index int, e *entry, made *deliveryCounts) bool {
 	l := &q.lanes[index]
 	d := Delivery{Hold{c, e.seq, uint16(index)}, e.message, e.seq < l.sentBelow, e.disk != notOnDisk}
 	if l.returns != nil || e.message.Retried() {
@@ -143,10 +144,10 @@ func (q *Queue) offer(c *Consumer, index int, e *entry) bool {
 	if answer == Declined {
 		return false
 	}
-	if q.deliveries++; d.Redelivered {
+	if made[answer]++; d.Redelivered {
 		c.count(Redelivered, 1)
 	}
-	if answer == Held {
+	if answer != Consumed {
 		q.pop(l, e, true)
 		c.take(d.Hold)
 		return c.hasCredit()

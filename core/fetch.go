@@ -11,18 +11,18 @@ const fetchBytes = 8 << 20
 // Fetch takes up to limit messages that are ready, as holds, and returns how
 // many are left.
 func (c *Client) Fetch(q *Queue, limit int) (deliveries []Delivery, left int, err error) {
-	return c.fetch(q, limit, false)
+	return c.fetch(q, limit, false, false)
 }
 
 // FetchNoAck is Fetch for a client that will not acknowledge. The holds are the adapter's to settle.
 func (c *Client) FetchNoAck(q *Queue, limit int) (deliveries []Delivery, left int, err error) {
-	return c.fetch(q, limit, true)
+	return c.fetch(q, limit, true, false)
 }
 
-func (c *Client) fetch(q *Queue, limit int, autoAck bool) (deliveries []Delivery, left int, err error) {
+func (c *Client) fetch(q *Queue, limit int, autoAck, willWait bool) (deliveries []Delivery, left int, err error) {
 	c.Flush()
 	f := c.newFetcher(q, limit)
-	f.consumer.autoAck = autoAck
+	f.consumer.autoAck = f.consumer.autoAck || autoAck
 	q.mu.Lock()
 	err = cmp.Or(f.consumer.vet(), q.fault)
 	for err == nil {
@@ -44,8 +44,8 @@ func (c *Client) fetch(q *Queue, limit int, autoAck bool) (deliveries []Delivery
 		}
 		err = q.fault
 	}
-	if left = q.ready; len(f.deliveries) == 0 && err == nil {
-		f.consumer.count(GotEmpty, 1)
+	if left = q.ready; err == nil && !willWait {
+		f.countIfEmpty()
 	}
 	// Consumers that found a read in progress are waiting for this.
 	q.serveAndUnlock()
@@ -59,7 +59,7 @@ func (c *Client) fetch(q *Queue, limit int, autoAck bool) (deliveries []Delivery
 // Await is Fetch, but if no message is ready it waits for one until ctx ends,
 // taking its turn with the queue's consumers.
 func (c *Client) Await(ctx context.Context, q *Queue, limit int) ([]Delivery, error) {
-	deliveries, _, err := c.Fetch(q, limit)
+	deliveries, _, err := c.fetch(q, limit, false, ctx.Err() == nil)
 	if len(deliveries) > 0 || err != nil || ctx.Err() != nil {
 		return deliveries, err
 	}
@@ -80,6 +80,7 @@ func (c *Client) Await(ctx context.Context, q *Queue, limit int) ([]Delivery, er
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	if q.detach(&f.consumer); len(f.deliveries) == 0 {
+		f.countIfEmpty()
 		return nil, q.fault
 	}
 	return f.handOver(), nil
@@ -96,7 +97,14 @@ type fetcher struct {
 func (c *Client) newFetcher(q *Queue, limit int) *fetcher {
 	f := &fetcher{limit: limit}
 	f.consumer = Consumer{queue: q, client: c, meter: c.meter, subscriber: c.subscribesThrough(q), sink: f, prefetch: limit, fetching: true}
+	f.consumer.autoAck = f.consumer.subscriber // a stream's client acknowledges nothing
 	return f
+}
+
+func (f *fetcher) countIfEmpty() {
+	if len(f.deliveries) == 0 && !f.consumer.subscriber {
+		f.consumer.count(GotEmpty, 1)
+	}
 }
 
 // handOver lets go of the messages: their holds keep the fetcher alive.

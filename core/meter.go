@@ -122,10 +122,13 @@ func (r *run) report(c *Client) {
 	}
 }
 
+// Unconfirmed is set in the ref of a message whose publisher wants to hear only of a refusal.
+const Unconfirmed uint64 = 1 << 63
+
 func (p *published) count(counts *[flows]int) {
 	counts[Published]++
 	counts[Routed] += int(p.queues)
-	if p.ref != 0 {
+	if p.ref != 0 && p.ref&Unconfirmed == 0 {
 		counts[PublishedForConfirm]++
 	}
 	if p.returned {
@@ -141,16 +144,21 @@ func (c *Consumer) count(flow Flow, n int) {
 	c.meter.Add(flow, n)
 }
 
-// countDeliveries takes how many the queue has made since it had made that many.
-func (c *Consumer) countDeliveries(before uint64) {
-	flow := Delivered
-	if c.fetching {
+// deliveryCounts has one for each answer of a sink.
+type deliveryCounts [Sent + 1]int
+
+// countDeliveries goes by the answers, since with MQTT each message has its own QoS. A topic
+// subscriber that fetches is a stream.
+func (c *Consumer) countDeliveries(made *deliveryCounts) {
+	flow, withAck, without := Delivered, made[Held], made[Consumed]+made[Sent]
+	if c.fetching && !c.subscriber {
 		flow = Got
 	}
 	if c.autoAck {
-		flow++ // the one without acknowledgement
+		withAck, without = 0, withAck+without
 	}
-	c.count(flow, int(c.queue.deliveries-before))
+	c.count(flow, withAck)
+	c.count(flow+1, without)
 }
 
 // SizeBounds are the upper ends of the classes in which bodies are counted.

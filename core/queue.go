@@ -51,9 +51,8 @@ type Queue struct {
 	readyBytes, heldBytes int64
 	unmeasured            atomic.Bool
 	// pinned says that the queue is too long, and may not drop its front message.
-	pinned     bool
-	traffic    [queueFlows]uint64
-	deliveries uint64
+	pinned  bool
+	traffic [queueFlows]uint64
 	// resident is the cost of the messages that the queue has in memory.
 	// uncharged is the part of the broker's total that the pager has yet to hear of.
 	resident, uncharged int64

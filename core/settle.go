@@ -15,7 +15,11 @@ const (
 	Return
 	// Reject drops or dead-letters it.
 	Reject
+	// Written is Ack for a message that was Sent, and counts as no acknowledgement.
+	Written
 )
+
+func (o Outcome) consumes() bool { return o == Ack || o == Written }
 
 // Settlement ends a hold.
 type Settlement struct {
@@ -91,7 +95,7 @@ type fate struct {
 
 func (q *Queue) fateOf(s Settlement) fate {
 	switch r := q.rules; {
-	case s.Outcome == Ack:
+	case s.Outcome.consumes():
 		return fate{}
 	case s.Outcome == Reject:
 		return fate{leaves: true, reason: Rejected}
@@ -115,7 +119,7 @@ func (q *Queue) settle(s Settlement, f fate) record {
 	s.Consumer.give(s.Hold)
 	q.enlist(s.Consumer)
 	l := &q.lanes[s.lane]
-	if s.Outcome == Ack {
+	if s.Outcome.consumes() {
 		return q.release(l, s.Seq)
 	}
 	if f.counted {

@@ -73,6 +73,9 @@ func (b *Broker) VHost(name string) (*VHost, error) {
 // Name returns the vhost's.
 func (v *VHost) Name() string { return v.name }
 
+// Deleted reports whether the vhost is no more. It takes no lock.
+func (v *VHost) Deleted() bool { return v.ended.Load() }
+
 // Settings returns those in force. Their list and map must not be changed.
 func (v *VHost) Settings() VHostSettings { return *v.settings.Load() }
 

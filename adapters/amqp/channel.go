@@ -1,14 +1,20 @@
 package amqp
 
 import (
+	"sync/atomic"
+
 	"github.com/warrenmq/warren/adapters/transport"
 	"github.com/warrenmq/warren/core"
 	"github.com/warrenmq/warren/protocols/amqp"
 )
 
+// channel changes its modes and prefetch limits under conn's lock, for describe. Its own
+// goroutine reads them without.
 type channel struct {
 	*connection
-	number uint16
+	meter         *core.Meter
+	number        uint16
+	transactional bool
 	// closing says that channel.close was sent, and all but its answer is ignored.
 	closing bool
 	// lastQueue is what an empty queue name stands for.
@@ -17,7 +23,8 @@ type channel struct {
 	publishing
 	confirms
 	// tx is nil until tx.select.
-	tx *transaction
+	tx                           *transaction
+	uncommitted, uncommittedAcks atomic.Int32
 	// replies is the consumer of direct reply-to, if there is one.
 	replies *consumer
 	// consumerPrefetch is the limit for consumers that start from now on.
@@ -183,7 +190,7 @@ func (ch *channel) abort(exception *amqp.Error) error {
 	if err := ch.release(); err != nil {
 		return err
 	}
-	ch.closing, ch.publishing = true, publishing{}
+	ch.conn.Guarded(func() { ch.closing, ch.publishing = true, publishing{} })
 	return ch.reply(&amqp.ChannelClose{ReplyCode: exception.Code, ReplyText: exception.Error(), Cause: ch.method})
 }
 
@@ -203,6 +210,8 @@ func (ch *channel) handleWhileClosing() {
 }
 
 func (ch *channel) forget() {
-	delete(ch.channels, ch.number)
+	ch.conn.Guarded(func() { delete(ch.channels, ch.number) })
+	ch.client.CloseChannel()
+	ch.conn.EmitChannel(core.ChannelClosed, ch.number)
 	ch.recent = nil
 }

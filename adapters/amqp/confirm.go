@@ -2,6 +2,7 @@ package amqp
 
 import (
 	"slices"
+	"sync/atomic"
 
 	"github.com/warrenmq/warren/adapters/transport"
 	"github.com/warrenmq/warren/protocols/amqp"
@@ -16,13 +17,14 @@ type confirms struct {
 	// Publishes are numbered from confirm.select on. Those up to promised have an
 	// answer that is sent or waiting for the disk.
 	published, promised uint64
+	nacked              atomic.Uint64
 }
 
 func (ch *channel) selectConfirms(m *amqp.ConfirmSelect) error {
 	if ch.tx != nil {
 		return amqp.Errorf(amqp.PreconditionFailed, "cannot switch from tx to confirm mode")
 	}
-	ch.confirming = true
+	ch.conn.Guarded(func() { ch.confirming = true })
 	return ch.replyUnless(m.NoWait, &amqp.ConfirmSelectOk{})
 }
 
@@ -46,24 +48,29 @@ func (ch *channel) countPublish() {
 // confirm flushes, and promises an answer to every publish: a basic.nack for each
 // that a queue refused, and one basic.ack for each stretch of the others.
 func (c *connection) confirm() {
-	var answers []byte
+	var a answers
 	for _, refusal := range c.client.Refused() {
 		ch, tag := c.channels[uint16(refusal.Ref>>refTagBits)], refusal.Ref&(1<<refTagBits-1)
-		answers = (&amqp.BasicNack{DeliveryTag: tag}).Append(ch.appendAck(answers, tag-1), ch.number)
-		ch.promised = tag
+		a.ack(ch, tag-1)
+		a.frames, ch.promised = (&amqp.BasicNack{DeliveryTag: tag}).Append(a.frames, ch.number), tag
+		ch.nacked.Add(1)
 	}
 	for _, ch := range c.unconfirmed {
-		answers = ch.appendAck(answers, ch.published)
+		a.ack(ch, ch.published)
 	}
 	c.unconfirmed = c.unconfirmed[:0]
-	transport.SendWhenSafe(c.client, c.conn, answers)
+	transport.SendWhenSafe(c.client, c.conn, a.frames, a.confirms...)
 }
 
-func (ch *channel) appendAck(answers []byte, through uint64) []byte {
-	if through == ch.promised {
-		return answers
+type answers struct {
+	frames   []byte
+	confirms []transport.Confirms
+}
+
+func (a *answers) ack(ch *channel, through uint64) {
+	if count := through - ch.promised; count > 0 {
+		ack := amqp.BasicAck{DeliveryTag: through, Multiple: count > 1}
+		a.frames, ch.promised = ack.Append(slices.Grow(a.frames, amqp.FrameOverhead+16), ch.number), through
+		a.confirms = append(a.confirms, transport.Confirms{Meter: ch.meter, Count: int(count)})
 	}
-	ack := amqp.BasicAck{DeliveryTag: through, Multiple: through > ch.promised+1}
-	ch.promised = through
-	return ack.Append(slices.Grow(answers, amqp.FrameOverhead+16), ch.number)
 }

@@ -24,9 +24,9 @@ type connection struct {
 	handshake
 	frameMax int
 
-	client   *core.Client // nil until the connection is open
-	channels map[uint16]*channel
-	recent   *channel // saves a look-up for each frame
+	client   *core.Client        // nil until the connection is open
+	channels map[uint16]*channel // changed under conn's lock, for describe
+	recent   *channel            // saves a look-up for each frame
 	// method is the one being handled, to name in an error.
 	method amqp.MethodID
 
@@ -84,6 +84,7 @@ func (c *connection) handleFrame(frame amqp.Frame) error {
 			return c.handleWithoutChannel(frame)
 		}
 		c.recent = ch
+		c.client.UseMeter(ch.meter)
 	}
 	err := ch.handleFrame(frame)
 	if err == nil {
@@ -129,8 +130,12 @@ func (c *connection) openChannel(number uint16) error {
 	if number > c.channelMax {
 		return amqp.Errorf(amqp.NotAllowed, "channel %d is past the negotiated channel_max (%d)", number, c.channelMax)
 	}
-	ch := &channel{connection: c, number: number}
-	c.channels[number] = ch
+	if err := c.client.OpenChannel(); err != nil {
+		return amqp.Errorf(amqp.NotAllowed, "%v", err)
+	}
+	ch := &channel{connection: c, number: number, meter: c.client.NewMeter()}
+	c.conn.Guarded(func() { c.channels[number] = ch })
+	c.conn.EmitChannel(core.ChannelCreated, number)
 	return ch.reply(&amqp.ChannelOpenOk{})
 }
 
@@ -203,6 +208,9 @@ var replyCodes = map[core.Reason]amqp.ReplyCode{
 func asException(err error) *amqp.Error {
 	if refusal, ok := errors.AsType[*core.Error](err); ok {
 		return &amqp.Error{Code: replyCodes[refusal.Reason], Text: refusal.Text}
+	}
+	if dismissal, ok := errors.AsType[*transport.Dismissal](err); ok {
+		return &amqp.Error{Code: amqp.ConnectionForced, Text: dismissal.Reason}
 	}
 	if errors.Is(err, transport.ErrShutdown) {
 		return amqp.Errorf(amqp.ConnectionForced, "broker forced connection closure with reason 'shutdown'")

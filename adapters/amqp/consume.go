@@ -34,7 +34,7 @@ func (ch *channel) qos(m *amqp.BasicQos) error {
 		ch.limitChannel(int(m.PrefetchCount))
 	default:
 		ch.limitChannel(0) // as in RabbitMQ
-		ch.consumerPrefetch = int(m.PrefetchCount)
+		ch.conn.Guarded(func() { ch.consumerPrefetch = int(m.PrefetchCount) })
 		if ch.qosFollows {
 			for _, c := range ch.appendConsumers(nil) {
 				c.SetPrefetch(ch.consumerPrefetch)
@@ -66,7 +66,7 @@ func (ch *channel) consume(m *amqp.BasicConsume) (err error) {
 		return err
 	}
 	options := core.ConsumeOptions{
-		Prefetch: ch.consumerPrefetch, AutoAck: m.NoAck, Exclusive: m.Exclusive, Arguments: decodeTable(nil, m.Arguments),
+		Prefetch: ch.consumerPrefetch, AutoAck: m.NoAck, Exclusive: m.Exclusive, Arguments: decodeTable(nil, m.Arguments), Tag: c.tag,
 	}
 	if c.core, err = ch.client.Consume(c.queue, options, ch.conn.Sink(c)); err != nil {
 		return err
@@ -189,7 +189,11 @@ func (ch *channel) get(m *amqp.BasicGet) error {
 	if err := ch.awaitTurn(); err != nil {
 		return err
 	}
-	deliveries, left, err := ch.client.Fetch(q, 1)
+	fetch := ch.client.Fetch
+	if m.NoAck {
+		fetch = ch.client.FetchNoAck
+	}
+	deliveries, left, err := fetch(q, 1)
 	if err != nil {
 		return err
 	}

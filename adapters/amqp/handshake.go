@@ -7,6 +7,7 @@ import (
 	"runtime"
 	"strings"
 	"time"
+	"unique"
 
 	"github.com/warrenmq/warren/core/access"
 	"github.com/warrenmq/warren/protocols/amqp"
@@ -43,6 +44,8 @@ type handshake struct {
 	qosFollows bool
 	channelMax uint16
 	heartbeat  time.Duration
+	// properties is a message.Table, which the clients of one library mostly share.
+	mechanism, properties unique.Handle[string]
 }
 
 // greet answers the protocol header.
@@ -109,6 +112,7 @@ func (c *connection) logIn(m *amqp.ConnectionStartOk) error {
 		return &amqp.Error{Code: amqp.AccessRefused, Text: text}
 	}
 	c.cancelNotify, c.blockedNotify = hasCapability(m, cancelNotifyCapability), hasCapability(m, blockedCapability)
+	c.mechanism, c.properties = unique.Make(m.Mechanism), unique.Make(string(decodeTable(nil, m.ClientProperties)))
 	product, _ := m.ClientProperties.Get("product")
 	c.qosFollows = string(product.Value) == "py-amqp"
 	c.expected = amqp.IDConnectionTuneOk
@@ -148,6 +152,7 @@ func (c *connection) open(m *amqp.ConnectionOpen) (err error) {
 	if c.heartbeat > 0 {
 		c.conn.SendHeartbeats(c.heartbeat/2, amqp.AppendHeartbeat(nil))
 	}
+	c.conn.List(c.client, c)
 	c.send(0, &amqp.ConnectionOpenOk{})
 	return nil
 }

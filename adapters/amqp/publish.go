@@ -80,6 +80,7 @@ func (ch *channel) contentBody(piece []byte) error {
 		return err
 	}
 	if queues == 0 && ch.wantsBack(m) {
+		ch.client.CountReturn(nil)
 		ch.giveBack(m)
 	}
 	ch.countPublish()

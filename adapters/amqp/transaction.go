@@ -33,7 +33,7 @@ func (ch *channel) selectTransactions() error {
 		return amqp.Errorf(amqp.PreconditionFailed, "cannot switch from confirm to tx mode")
 	}
 	if ch.tx == nil {
-		ch.tx = new(transaction)
+		ch.conn.Guarded(func() { ch.tx, ch.transactional = new(transaction), true })
 	}
 	return ch.reply(&amqp.TxSelectOk{})
 }
@@ -46,10 +46,14 @@ func (ch *channel) publishAtCommit(m *message.Message) error {
 	ch.transacted -= tx.Size()
 	queues, err := ch.client.PublishIn(&tx.Transaction, m)
 	ch.transacted += tx.Size()
-	if queues == 0 && ch.wantsBack(m) {
+	if err != nil {
+		return err
+	}
+	if ch.uncommitted.Add(1); queues == 0 && ch.wantsBack(m) {
+		ch.client.CountReturn(&tx.Transaction)
 		tx.returned = append(tx.returned, m)
 	}
-	return err
+	return nil
 }
 
 func (ch *channel) settleAtCommit(tag uint64, multiple bool, outcome core.Outcome) error {
@@ -74,6 +78,7 @@ func (ch *channel) settleAtCommit(tag uint64, multiple bool, outcome core.Outcom
 			tx.outcomes[tag], tx.tags = outcome, append(tx.tags, tag)
 		}
 	}
+	ch.uncommittedAcks.Store(int32(len(tx.tags)))
 	return nil
 }
 
@@ -117,4 +122,6 @@ func (ch *channel) replaceTransaction(next *transaction) {
 		ch.transacted -= ch.tx.Size()
 	}
 	ch.tx = next
+	ch.uncommitted.Store(0)
+	ch.uncommittedAcks.Store(0)
 }

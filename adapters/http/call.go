@@ -39,7 +39,7 @@ func (s *Server) call(to func(*request) target) func(*request) error {
 		}
 		// No worker can be waiting on a queue that does not exist.
 		m = outgoing{Message: asRequest(m.Message, replies.Name(), timeout)}
-		if routed, err := r.send(m); err != nil {
+		if routed, err := r.send(m, core.Unconfirmed); err != nil {
 			return err
 		} else if routed == 0 {
 			return refusal(http.StatusGatewayTimeout, "there will be no reply: no queue or subscriber took the request")

@@ -1,12 +1,18 @@
 package http
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
 	"net/http"
 	"time"
 
 	"github.com/labstack/echo/v4"
 
+	"github.com/warrenmq/warren/adapters/transport"
 	"github.com/warrenmq/warren/core"
 	"github.com/warrenmq/warren/core/message"
 )
@@ -18,6 +24,8 @@ const (
 	quietLimit = 15 * time.Second
 	// eventTransfer is how long a client may take over one batch of events.
 	eventTransfer = time.Minute
+	// lastTransfer is how long one may take that has been told to go.
+	lastTransfer = time.Second
 )
 
 func (s *Server) issueToken(r *request) error {
@@ -34,10 +42,10 @@ func (s *Server) events(r *request) error {
 	if err != nil {
 		return err
 	}
-	ctx, cancel := context.WithCancel(r.Request().Context())
-	defer cancel()
+	ctx, cancel := context.WithCancelCause(r.Request().Context())
+	defer cancel(nil)
 	// The deadline ends a write that is stuck.
-	evict := func() { cancel(); r.allowWrite(0) }
+	evict := func() { cancel(nil); r.allowWrite(0) }
 	lastID, greeting := r.Request().Header.Get("Last-Event-ID"), "retry: 1000\n"
 	if err := r.client.CheckBinding(core.BindingSpec{Exchange: message.TopicExchange, Key: filter, Filter: true}); err != nil {
 		return err
@@ -56,27 +64,40 @@ func (s *Server) events(r *request) error {
 		}
 	}
 	defer s.streams.release(st)
-	if err := st.client.Register(func(error) { cancel() }); err != nil {
+	// This may be called after the request, so the socket serves no other.
+	control := http.NewResponseController(r.Response().Writer)
+	dismiss := func(cause error) { cancel(cause); _ = control.SetWriteDeadline(time.Now().Add(lastTransfer)) }
+	if err := st.client.Register(dismiss); err != nil {
 		return err
 	}
+	out := s.env.ListStream(r.Response(), r.Request(), st.client, st)
+	err = s.sendEvents(ctx, r, st, out, greeting)
+	if dismissal, ok := errors.AsType[*transport.Dismissal](out.Close(cmp.Or(context.Cause(ctx), err))); ok {
+		data, _ := json.Marshal(map[string]string{"reason": dismissal.Reason}) // text cannot fail
+		r.allowWrite(lastTransfer)
+		_, err = fmt.Fprintf(out, "event: closed\ndata: %s\n\n", data)
+	}
+	return err
+}
+
+func (s *Server) sendEvents(ctx context.Context, r *request, st *stream, out io.Writer, greeting string) error {
 	header := r.Response().Header()
 	header.Set(echo.HeaderContentType, "text/event-stream")
 	header.Set(echo.HeaderCacheControl, "no-store")
+	header.Set(echo.HeaderConnection, "close")
 	header.Set("X-Accel-Buffering", "no") // for nginx
 	// The first id lets a client resume that has had no event yet.
-	if _, err = r.Response().Write(append(st.appendID([]byte(greeting+"id: "), st.last), "\n\n"...)); err != nil {
-		return err
-	}
+	_, err := out.Write(append(st.appendID([]byte(greeting+"id: "), st.last), "\n\n"...))
 	for err == nil && ctx.Err() == nil {
 		if err = http.NewResponseController(r.Response().Writer).Flush(); err == nil {
-			err = st.sendNext(ctx, r, s.streams.share())
+			err = st.sendNext(ctx, r, out, s.streams.share())
 		}
 	}
 	return err
 }
 
 // sendNext writes the events that are ready, or waits for one.
-func (st *stream) sendNext(ctx context.Context, r *request, share int) error {
+func (st *stream) sendNext(ctx context.Context, r *request, out io.Writer, share int) error {
 	quiet, cancel := context.WithTimeout(ctx, quietLimit)
 	defer cancel()
 	st.forgetOld(time.Now(), share)
@@ -90,13 +111,13 @@ func (st *stream) sendNext(ctx context.Context, r *request, share int) error {
 		return err
 	}
 	if len(deliveries) == 0 {
-		_, err = r.Response().Write([]byte(":\n\n"))
+		_, err = out.Write([]byte(":\n\n"))
 		return err
 	}
-	return st.writeEvents(r.Response(), deliveries, first)
+	return st.writeEvents(out, deliveries, first)
 }
 
-func (st *stream) writeEvents(to *echo.Response, deliveries []core.Delivery, after uint64) error {
+func (st *stream) writeEvents(to io.Writer, deliveries []core.Delivery, after uint64) error {
 	w := newMessageWriter(to, len(deliveries))
 	for i, d := range deliveries {
 		encoded := encodeMessage(d.Message)

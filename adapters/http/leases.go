@@ -16,7 +16,7 @@ import (
 // holder says who may use a receipt or an event id, and where.
 type holder struct {
 	user  access.ID
-	vhost string
+	vhost *core.VHost
 	// subject is a queue, or the filter of a stream.
 	subject string
 }

@@ -144,19 +144,20 @@ func (s *Server) publish(to func(*request) target) func(*request) error {
 		if r.Request().Header[idempotencyHeader] != nil {
 			return r.commit([]outgoing{m}, false)
 		}
-		routed, err := r.send(m)
+		routed, err := r.send(m, 1)
 		if err := cmp.Or(err, r.client.Sync()); err != nil {
 			return err
 		}
+		r.client.Meter().Add(core.Confirmed, 1)
 		return r.JSON(http.StatusOK, published{Routed: routed})
 	}
 }
 
-func (r *request) send(m outgoing) (routed int, err error) {
+func (r *request) send(m outgoing, ref uint64) (routed int, err error) {
 	if m.createsQueue {
-		routed, err = 1, r.client.Send(m.Message, 1, durableQueue)
+		routed, err = 1, r.client.Send(m.Message, ref, durableQueue)
 	} else {
-		routed, err = r.client.Publish(m.Message, 1)
+		routed, err = r.client.Publish(m.Message, ref)
 	}
 	if refused := r.client.Refused(); len(refused) > 0 {
 		err = refused[0].Err()
@@ -193,6 +194,10 @@ func (r *request) commit(messages []outgoing, isBatch bool) error {
 	if earlier != nil {
 		answer = earlier
 		r.Response().Header().Set("Idempotent-Replayed", "true")
+	} else {
+		// To the core a transaction has no confirms, but the answer is one.
+		r.client.Meter().Add(core.PublishedForConfirm, len(messages))
+		r.client.Meter().Add(core.Confirmed, len(messages))
 	}
 	return r.JSONBlob(http.StatusOK, answer)
 }

@@ -57,5 +57,5 @@ func (s *Server) receive(r *request) error {
 }
 
 func (r *request) holder(subject string) holder {
-	return holder{r.client.User().ID(), r.client.VHost(), subject}
+	return holder{r.client.User().ID(), r.client.Home(), subject}
 }

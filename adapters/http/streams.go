@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/warrenmq/warren/adapters/transport"
 	"github.com/warrenmq/warren/core"
 	"github.com/warrenmq/warren/core/access"
 	"github.com/warrenmq/warren/internal/ordered"
@@ -61,6 +62,19 @@ func (st *stream) appendID(dst []byte, number uint64) []byte {
 	return strconv.AppendUint(append(append(dst, st.name...), '.'), number, 10)
 }
 
+// Terms implements transport.Describer.
+func (*stream) Terms() transport.Terms {
+	return transport.Terms{Protocol: "HTTP events", Mechanism: "none"}
+}
+
+// Channels implements transport.Describer.
+func (*stream) Channels() []transport.Channel { return nil }
+
+// Subscriptions implements transport.Describer.
+func (st *stream) Subscriptions() []transport.Subscription {
+	return []transport.Subscription{{FilterSubscription: &transport.FilterSubscription{Filter: st.holder.subject, QoS: 1}}}
+}
+
 // share returns how many events one stream may keep.
 func (all *streams) share() int {
 	all.mu.Lock()
@@ -70,6 +84,7 @@ func (all *streams) share() int {
 
 // open begins a stream, which takes the client over.
 func (all *streams) open(client *core.Client, by holder, evict func()) (*stream, error) {
+	client.Label = new(transport.Listing)
 	inbox, err := client.NewInbox("events-")
 	if err == nil {
 		_, err = client.Resubscribe(inbox, nil, &core.Subscription{Filter: by.subject, QoS: 1}, true)

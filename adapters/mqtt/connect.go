@@ -36,6 +36,8 @@ func (c *connection) connect(frame mqtt.Frame) error {
 	}
 	if fault, refused := errors.AsType[*mqtt.Error](err); refused {
 		connack = mqtt.Connack{Reason: fault.Reason, ReasonString: fault.Cause}
+	} else {
+		c.conn.List(c.client, c)
 	}
 	c.writeFitting(func(dst []byte, brief bool) []byte {
 		if brief {

@@ -19,11 +19,13 @@ type connection struct {
 	agreed
 	client  *core.Client
 	session *core.Session
-	// inbox is nil in a session that is not stored, until it subscribes.
+	// inbox is nil in a session that is not stored, until it subscribes. It is set under conn's lock.
 	inbox *core.Queue
 
 	// acks are the answers that this run has earned.
 	acks ordered.Deque[mqtt.Ack]
+	// repeats counts those that answer a QoS 2 message which had been taken already.
+	repeats int
 	publishing
 	subscriptions
 	delivering
@@ -115,11 +117,15 @@ func (c *connection) sendAcks() (err error) {
 		return nil
 	}
 	packets := make([]byte, 0, 5*answered)
+	confirmed := -c.repeats
 	for _, ack := range acks[:answered] {
-		packets = ack.Append(packets, c.version)
+		if packets = ack.Append(packets, c.version); (ack.Type == mqtt.TypePuback || ack.Type == mqtt.TypePubrec) && !ack.Reason.Failed() {
+			confirmed++
+		}
 	}
+	c.repeats = 0
 	c.acks.Truncate(0)
-	transport.SendWhenSafe(c.client, c.conn, packets)
+	transport.SendWhenSafe(c.client, c.conn, packets, transport.Confirms{Meter: c.client.Meter(), Count: confirmed})
 	return err
 }
 
@@ -212,6 +218,9 @@ func reasonFor(err error) (reason mqtt.Reason, ok bool) {
 			return reason, true
 		}
 		return mqtt.UnspecifiedError, true
+	}
+	if _, ok := errors.AsType[*transport.Dismissal](err); ok {
+		return mqtt.AdministrativeAction, true
 	}
 	if errors.Is(err, transport.ErrShutdown) {
 		return mqtt.ServerShuttingDown, true

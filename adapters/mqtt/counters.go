@@ -2,6 +2,7 @@ package mqtt
 
 import (
 	"fmt"
+	"maps"
 	"strings"
 	"sync"
 	"time"
@@ -32,9 +33,11 @@ type tally struct {
 	// total is the sum as of summedAt.
 	total    traffic
 	summedAt time.Time
+	// reported is what report has last published, and is its own.
+	reported []counter
 }
 
-func (s *Service) tallyOf(vhost string) *tally {
+func (s *Service) tallyOf(vhost *core.VHost) *tally {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.tallies[vhost] == nil {
@@ -64,7 +67,7 @@ type counter struct {
 
 // counters have Mosquitto's names.
 func (s *Service) counters(client *core.Client) []counter {
-	t, census := s.tallyOf(client.VHost()), client.Census()
+	t, census := s.tallyOf(client.Home()), client.Census()
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	// With many connections, a sum is kept for a microsecond for each.
@@ -113,7 +116,6 @@ func (c *connection) sendCounters(s *core.Subscription) {
 func (s *Service) report() {
 	ticker := time.NewTicker(reportInterval)
 	defer ticker.Stop()
-	reported := map[string][]counter{}
 	for {
 		select {
 		case <-s.stop:
@@ -121,15 +123,18 @@ func (s *Service) report() {
 		case <-ticker.C:
 		}
 		for _, v := range s.env.Broker.VHosts() {
-			client := v.OwnClient()
-			before, now := reported[client.VHost()], s.counters(client)
+			client, t := v.OwnClient(), s.tallyOf(v)
+			now := s.counters(client)
 			for i, counter := range now {
-				if before == nil || before[i] != counter {
+				if t.reported == nil || t.reported[i] != counter {
 					client.Announce(counter.message())
 				}
 			}
-			reported[client.VHost()] = now
+			t.reported = now
 			client.Close()
 		}
+		s.mu.Lock()
+		maps.DeleteFunc(s.tallies, func(v *core.VHost, _ *tally) bool { return v.Deleted() })
+		s.mu.Unlock()
 	}
 }

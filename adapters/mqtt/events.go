@@ -31,7 +31,7 @@ var jsonContent = message.Properties{}.Append(message.ContentType, []byte("appli
 // enrol and retire are called while the connection holds its session, so that the
 // events of one client id are in order.
 func (c *connection) enrol(sessionPresent bool) {
-	c.tally = c.tallyOf(c.vhost)
+	c.tally = c.tallyOf(c.client.Home())
 	c.tally.add(c)
 	c.announce("connected", event{SessionPresent: &sessionPresent})
 }

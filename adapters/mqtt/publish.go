@@ -40,10 +40,10 @@ func (c *connection) publish(frame mqtt.Frame) error {
 	reason := mqtt.Success
 	if repeated, err := c.isRepeated(&p); err != nil {
 		return err
-	} else if !repeated {
-		if reason, err = c.route(&p); err != nil {
-			return err
-		}
+	} else if repeated {
+		c.repeats++
+	} else if reason, err = c.route(&p); err != nil {
+		return err
 	}
 	if p.QoS > 0 {
 		c.acks.Push(mqtt.Ack{Type: ackTypes[p.QoS], ID: p.ID, Reason: reason})

@@ -79,18 +79,21 @@ func (c *connection) readNotes(notes map[string][]byte) {
 }
 
 // openInbox leaves it to resumeBlocked to start deliveries.
-func (c *connection) openInbox() (err error) {
-	if c.inbox == nil {
-		if c.inbox, err = c.client.Inbox(c.session); err == nil {
-			err = c.consume(&c.own, c.inbox)
-		}
+func (c *connection) openInbox() error {
+	if c.inbox != nil {
+		return nil
 	}
-	return err
+	inbox, err := c.client.Inbox(c.session)
+	if err != nil {
+		return err
+	}
+	c.conn.Guarded(func() { c.inbox = inbox })
+	return c.consume(&c.own, inbox)
 }
 
 func (c *connection) consume(s *source, q *core.Queue) (err error) {
 	s.connection = c
-	if s.consumer, err = c.client.Consume(q, core.ConsumeOptions{}, c.conn.Sink(s)); err == nil {
+	if s.consumer, err = c.client.Consume(q, core.ConsumeOptions{Tag: "mqtt"}, c.conn.Sink(s)); err == nil {
 		c.conn.Guarded(func() { s.block() })
 	}
 	return err

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/warrenmq/warren/adapters/transport"
+	"github.com/warrenmq/warren/core"
 )
 
 // Options configure a Service.
@@ -25,7 +26,7 @@ type Service struct {
 	started time.Time
 
 	mu      sync.Mutex
-	tallies map[string]*tally // by vhost
+	tallies map[*core.VHost]*tally
 
 	stop      chan struct{}
 	reporting sync.WaitGroup
@@ -33,7 +34,7 @@ type Service struct {
 
 // NewService starts publishing the broker's counters, until Stop.
 func NewService(env *transport.Env, o Options) *Service {
-	s := &Service{env: env, Options: o, started: time.Now(), tallies: map[string]*tally{}, stop: make(chan struct{})}
+	s := &Service{env: env, Options: o, started: time.Now(), tallies: map[*core.VHost]*tally{}, stop: make(chan struct{})}
 	s.reporting.Go(s.report)
 	return s
 }

@@ -28,9 +28,13 @@ func (c *connection) connect(f *stomp.Frame) error {
 	if c.client, err = c.logIn(f); err != nil {
 		return err
 	}
-	c.version, c.session = version, rand.Text()[:12]
+	if err := c.client.OpenChannel(); err != nil {
+		return err
+	}
+	c.version, c.session, c.beatSeconds = version, rand.Text()[:12], int(clientBeats.Seconds())
 	c.parser.Version, c.parser.Limits.BodyBytes = version, c.env.MaxMessageSize
 	c.subscriptions, c.numbered = map[string]*subscription{}, map[uint64]*subscription{}
+	c.conn.List(c.client, c)
 	c.conn.Write(func(frame []byte) []byte {
 		frame = stomp.AppendCommand(frame, stomp.Connected)
 		for _, header := range [][2]string{

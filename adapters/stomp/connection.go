@@ -39,12 +39,13 @@ type connection struct {
 	parser stomp.Parser
 	frame  stomp.Frame
 
-	client  *core.Client // nil until CONNECT is accepted
-	version stomp.Version
-	session string
+	client      *core.Client // nil until CONNECT is accepted
+	version     stomp.Version
+	session     string
+	beatSeconds int
 
-	// subscriptions holds the active ones by the client's id. numbered also holds
-	// those that have ended with messages unacknowledged, by our own number.
+	// subscriptions holds the active ones by the client's id, and changes under conn's lock.
+	// numbered also holds those that have ended with messages unacknowledged, by our own number.
 	subscriptions map[string]*subscription
 	numbered      map[uint64]*subscription
 	lastNumber    uint64
@@ -57,6 +58,8 @@ type connection struct {
 
 	// receipts are the frames that this run has earned.
 	receipts []byte
+	// confirms has the place among them of each that is for a published message.
+	confirms []int
 	// fault is that of the earliest frame that has failed, and failedReceipt the
 	// receipt-id header for that frame, if it asked for one.
 	fault         error
@@ -105,7 +108,10 @@ func (c *connection) handle(f *stomp.Frame) (err error) {
 	}
 	switch f.Command {
 	case stomp.Send:
-		err = c.send(f)
+		if err = c.send(f); err == nil && !c.decoder.transacted {
+			c.promiseConfirm(f)
+			return nil
+		}
 	case stomp.Ack, stomp.Nack:
 		err = c.settle(f)
 	case stomp.Subscribe:

@@ -3,8 +3,10 @@ package stomp
 import (
 	"bytes"
 	"cmp"
+	"slices"
 
 	"github.com/warrenmq/warren/adapters/transport"
+	"github.com/warrenmq/warren/core"
 	"github.com/warrenmq/warren/protocols/stomp"
 )
 
@@ -23,12 +25,18 @@ func (c *connection) promiseReceipt(f *stomp.Frame) (promised bool) {
 	return promised
 }
 
+func (c *connection) promiseConfirm(f *stomp.Frame) {
+	if at := len(c.receipts); c.promiseReceipt(f) {
+		c.confirms = append(c.confirms, at)
+	}
+}
+
 // refOf is what to publish a SEND under: where its receipt goes, and whether it has
 // one. Even without, any later receipt would vouch for it.
 func (c *connection) refOf(f *stomp.Frame) uint64 {
-	ref := uint64(len(c.receipts)+1) << 1
-	if _, wanted := f.Header("receipt"); wanted {
-		ref |= 1
+	ref := uint64(len(c.receipts) + 1)
+	if _, wanted := f.Header("receipt"); !wanted {
+		ref |= core.Unconfirmed
 	}
 	return ref
 }
@@ -43,10 +51,10 @@ func (c *connection) blame(receiptID []byte, fault error) {
 // sendReceipts sends them once all that the client has done so far is safe. If a queue
 // has refused a message, it stops short of that one's receipt and returns the refusal.
 func (c *connection) sendReceipts() (err error) {
-	receipts := c.receipts
-	c.receipts = nil
+	receipts, confirms := c.receipts, c.confirms
+	c.receipts, c.confirms = nil, nil
 	if refused := c.client.Refused(); len(refused) > 0 {
-		at, wanted := refused[0].Ref>>1-1, refused[0].Ref&1 == 1
+		at, wanted := refused[0].Ref&^core.Unconfirmed-1, refused[0].Ref&core.Unconfirmed == 0
 		// Its frame came before any that has failed since.
 		err = refused[0].Err()
 		if c.fault, c.failedReceipt = err, nil; wanted {
@@ -54,7 +62,8 @@ func (c *connection) sendReceipts() (err error) {
 		}
 		receipts = receipts[:at]
 	}
-	transport.SendWhenSafe(c.client, c.conn, receipts)
+	confirmed, _ := slices.BinarySearch(confirms, len(receipts))
+	transport.SendWhenSafe(c.client, c.conn, receipts, transport.Confirms{Meter: c.client.Meter(), Count: confirmed})
 	return err
 }
 

@@ -68,7 +68,7 @@ func (c *connection) subscribeToReplies(id string) (*core.Queue, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &subscription{id: id, queue: q, replies: true}
+	s := &subscription{id: id, destination: id, queue: q, replies: true}
 	if err = c.consume(s, core.ConsumeOptions{AutoAck: true}); err == nil {
 		s.consumer.Resume()
 	}

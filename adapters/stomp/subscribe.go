@@ -24,8 +24,8 @@ var ackModes = map[string]ackMode{"": ackAuto, "auto": ackAuto, "client": ackCum
 // subscription implements transport.Subscriber.
 type subscription struct {
 	*connection
-	id   string
-	mode ackMode
+	id, destination string
+	mode            ackMode
 	// A message's id, by which it is also acknowledged, is "session.number.tag".
 	number   uint64
 	idPrefix string
@@ -60,7 +60,8 @@ func (c *connection) subscribe(f *stomp.Frame) error {
 	if err != nil {
 		return err
 	}
-	s := &subscription{id: id, mode: mode}
+	destination, _ := f.Header("destination")
+	s := &subscription{id: id, destination: string(destination), mode: mode}
 	if s.queue, s.ownsQueue, err = c.queueFor(f); err != nil {
 		return err
 	}
@@ -80,8 +81,9 @@ func (c *connection) subscribe(f *stomp.Frame) error {
 func (c *connection) consume(s *subscription, options core.ConsumeOptions) (err error) {
 	c.lastNumber++
 	s.connection, s.number, s.idPrefix = c, c.lastNumber, fmt.Sprintf("%s.%d.", c.session, c.lastNumber)
+	options.Tag = "T_" + s.id // as in RabbitMQ
 	if s.consumer, err = c.client.Consume(s.queue, options, c.conn.Sink(s)); err == nil {
-		c.subscriptions[s.id], c.numbered[s.number] = s, s
+		c.conn.Guarded(func() { c.subscriptions[s.id], c.numbered[s.number] = s, s })
 	}
 	return err
 }
@@ -118,7 +120,7 @@ func (c *connection) unsubscribe(f *stomp.Frame) error {
 		return err
 	}
 	c.client.Cancel(s.consumer)
-	delete(c.subscriptions, id)
+	c.conn.Guarded(func() { delete(c.subscriptions, id) })
 	s.ended = true
 	if s.forgetIfDone(); durable && s.ownsQueue {
 		_, err = c.client.DeleteQueue(s.queue.Name(), core.DeleteConditions{})
@@ -139,7 +141,9 @@ func (c *connection) endSubscriptions() {
 		consumers = append(consumers, s.consumer)
 	}
 	c.client.Cancel(consumers...)
-	for _, s := range c.numbered {
-		s.unacked.SettleAll(c.client, core.Requeue)
-	}
+	c.conn.Guarded(func() {
+		for _, s := range c.numbered {
+			s.unacked.SettleAll(c.client, core.Requeue)
+		}
+	})
 }

@@ -56,6 +56,7 @@ func (c *Conn) block(h Handler, in *input) {
 	rest := bytes.Clone(in.data)
 	in.release()
 	in.data, in.size = rest, 0
+	c.blocked.Store(true)
 	announce(h, c.blockedBy)
 	_ = c.socket.SetReadDeadline(time.Time{})
 	c.stopWaiting = context.AfterFunc(c.blockedBy.Lifted, func() {
@@ -90,6 +91,7 @@ func (c *Conn) unblock(h Handler) bool {
 		return false
 	}
 	c.blockedBy = nil
+	c.blocked.Store(false)
 	announce(h, nil)
 	return true
 }

@@ -69,8 +69,9 @@ type Conn struct {
 	begun       bool
 	interrupted atomic.Pointer[error]
 	// writes counts the pieces of output that the client has taken.
-	writes atomic.Uint64
-	woken  atomic.Bool
+	reads, writes  atomic.Uint64
+	woken, blocked atomic.Bool
+	listing        Listing
 	// received and sent count the protocol's own bytes.
 	received, sent atomic.Uint64
 
@@ -167,7 +168,7 @@ func (c *Conn) run(h Handler) {
 	c.in.release()
 	c.decrypted.release()
 	c.socket.charge(0)
-	_ = c.contain(func() error { h.Closed(cause); return nil })
+	_ = c.contain(func() error { cause = c.listing.end(cause); h.Closed(cause); return nil })
 	hungUp := errors.Is(cause, io.EOF) || errors.Is(cause, syscall.ECONNRESET)
 	stranger := !c.established && (errors.Is(cause, ErrSilent) || errors.Is(cause, errCrowded))
 	if hungUp || stranger || errors.Is(cause, ErrGoodbye) || errors.Is(cause, ErrShutdown) {
@@ -221,6 +222,7 @@ func (c *Conn) readLoop(h Handler) error {
 				err = h.EndRun()
 			}
 		} else if err = raw.Read(read); err == nil {
+			c.reads.Add(1)
 			err = c.handle(h)
 		} else if c.woken.Load() && errors.Is(err, os.ErrDeadlineExceeded) {
 			err = nil

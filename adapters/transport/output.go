@@ -75,7 +75,7 @@ func (o *Output) reserve(n int) {
 // AckWhenWritten consumes a held message once the output is written to the
 // socket, and requeues it if that fails.
 func (o *Output) AckWhenWritten(hold core.Hold) {
-	o.unwritten.Push(core.Settlement{Hold: hold, Outcome: core.Ack})
+	o.unwritten.Push(core.Settlement{Hold: hold, Outcome: core.Written})
 }
 
 func (o *Output) empty() bool { return o.size() == 0 && o.unwritten.Len() == 0 && o.replyBytes == 0 }

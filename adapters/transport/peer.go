@@ -60,6 +60,7 @@ func (c *Conn) Open(user *access.User, vhost string) (*core.Client, error) {
 	}
 	client, err := c.env.Broker.Connect(user, vhost, c.env.Protocol)
 	if err == nil {
+		client.Label = &c.listing
 		err = client.Register(c.Interrupt)
 	}
 	if err != nil {

@@ -52,7 +52,7 @@ func (s *sink) Offer(d core.Delivery) core.Answer {
 	if answer == core.Consumed && d.OnDisk {
 		// A stored message is consumed when it is written, not before.
 		out.AckWhenWritten(d.Hold)
-		return core.Held
+		return core.Sent
 	} else if answer == core.Consumed {
 		out.consumed++
 	}
