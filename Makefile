@@ -6,13 +6,14 @@ SOAK_HOLD ?= 1s
 SOAK_HANDSHAKES ?= 5000
 SOAK_FLOOD_MIB ?= 4096
 SOAK_CHURN ?= 20m
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 LINT_VERSION := v2.15.0
 LINT := bin/golangci-lint-$(LINT_VERSION)
 VENV := bin/venv
 MODULES := interop/node_modules
 
 # The programs that the interop suites run, each with the Debian package that has it.
-TOOLS := amqp-get:amqp-tools mosquitto_rr:mosquitto-clients chromium:chromium
+TOOLS := amqp-get:amqp-tools mosquitto_rr:mosquitto-clients chromium:chromium curl:curl
 MISSING = $(strip $(foreach tool,$(TOOLS),$(shell t=$(tool); command -v $${t%:*} >/dev/null || echo $${t#*:})))
 
 # The race detector needs cgo, which Go turns off where it finds no C compiler.
@@ -21,11 +22,15 @@ RACE = $(if $(filter 1,$(shell $(GO) env CGO_ENABLED)),-race)
 # $(call need,program,what to install) stops with advice if the program is absent.
 need = @command -v $(1) >/dev/null || { echo "$(1) is missing: install $(2)" >&2; exit 1; }
 
-.PHONY: build test lint lint-go lint-python lint-js fuzz interop interop-tools
+.PHONY: build dist test lint lint-go lint-python lint-js fuzz interop interop-tools
 .PHONY: soak soak-crash soak-sync soak-rude soak-damage soak-churn
 
 build:
 	CGO_ENABLED=0 $(GO) build -o bin/warren ./cmd/warren
+
+# docs/install.md describes what this makes.
+dist:
+	GO="$(GO)" packaging/dist.sh dist $(PLATFORMS)
 
 test:
 	$(GO) test $(RACE) ./...

@@ -110,9 +110,9 @@ def website():
 
 
 @contextmanager
-def warren(data_dir, log, *flags):
+def warren(data_dir, log, *flags, program=BIN / "warren"):
     """Runs Warren on free loopback ports, and fails unless it stops cleanly."""
-    command = [BIN / "warren", "serve", "--data-dir", data_dir, "--log-format", "json", *flags]
+    command = [program, "serve", "--data-dir", data_dir, "--log-format", "json", *flags]
     for protocol in PROTOCOLS:
         command += [f"--{protocol}-listen", "127.0.0.1:0"]
     env = {key: value for key, value in os.environ.items() if not key.startswith("WARREN_")}
