@@ -30,14 +30,15 @@ func routes() []route {
 	return slices.Concat(
 		healthRoutes, userRoutes, permissionRoutes,
 
-		browseRoutes, rearrangeRoutes, explainRoutes, watchRoutes,
+		browseRoutes, rearrangeRoutes, explainRoutes, watchRoutes, sessionRoutes,
 	)
 }
 
 // API is for a transport.WebServer to serve.
 type API struct {
 	http.Handler
-	env *transport.Env
+	env      *transport.Env
+	sessions sessions
 
 	// working is shared by the calls in progress, which must end before the broker does.
 	working sync.RWMutex
@@ -48,6 +49,7 @@ type API struct {
 func New(env *transport.Env) *API {
 	router := echo.New()
 	router.HTTPErrorHandler = answerError
+	router.Pre(unmaskDots)
 	a := &API{Handler: router, env: env}
 	for _, r := range routes() {
 		router.Add(r.method, "/api/"+r.path, func(c echo.Context) error { return a.serve(c, &r) })
