@@ -135,20 +135,25 @@ func (s *Store) writeRoot() error {
 		if err != nil {
 			return err
 		}
-		if err := merged.replace(&s.definitions.parts); err != nil {
+		parts := s.definitions.parts
+		if err := merged.replace(&parts); err != nil {
 			return err
 		}
-		s.definitions.changed = map[string][]byte{}
+		s.index.Lock()
+		s.definitions = definitions{parts: parts, changed: map[string][]byte{}}
+		s.index.Unlock()
 	}
 
 	r := root{s.nextLog, s.nextBlob, s.durable.nextID, s.snapshot, s.definitions.parts}
 	writes := []write{{key: rootKey, value: r.encode()}}
 	for _, shelf := range []*shelf{s.durable, s.spilled} {
-		for _, k := range shelf.retired {
+		free, kept, keptBytes := s.pins.sift(shelf.retired, s.values.room.isLow)
+		for _, k := range free {
 			writes = append(writes, write{key: k})
 		}
-		s.upkeep.garbage += shelf.retiredBytes
-		shelf.retired, shelf.retiredBytes = nil, 0
+		s.upkeep.garbage += shelf.retiredBytes - keptBytes
+		s.upkeep.untidy = s.upkeep.untidy || len(kept) > 0
+		shelf.retired, shelf.retiredBytes = kept, keptBytes
 	}
 	s.awaitReaders()
 	return s.values.commitInOrder(writes)

@@ -53,7 +53,7 @@ func (v *values) collectFile() error {
 		// begin another. That is worth a pause if publishers wait for the space, or if
 		// it stands in the way of others: Badger tries only the one with the most.
 		live = v.valueLog.used - garbage
-		if wanted := garbage >= max(live, collectLowBytes) && v.room.check(v.room.limit) != nil; !wanted && older < collectBytes {
+		if wanted := garbage >= max(live, collectLowBytes) && v.room.isLow(); !wanted && older < collectBytes {
 			return badger.ErrNoRewrite
 		}
 		return v.reopen()

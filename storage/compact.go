@@ -85,7 +85,9 @@ func (s *Store) rewrite(shelf *shelf, run []segment) ([]write, error) {
 			if err != nil {
 				return err
 			}
-			return shelf.copyLive(view, &w)
+			return view.eachLive(shelf.lanes, func(r ref, encoded []byte, live []journal.Placement) {
+				w.addMessage(r.id, r.envelope, encoded, live)
+			})
 		})
 		if err != nil {
 			run[i].damaged = true
@@ -95,25 +97,26 @@ func (s *Store) rewrite(shelf *shelf, run []segment) ([]write, error) {
 	return w.finish(), nil
 }
 
-func (s *shelf) copyLive(view segmentView, w *segmentWriter) (err error) {
+// eachLive visits the messages of a verified segment that are in any of the lanes.
+func (s segmentView) eachLive(lanes map[journal.Lane]*lane, visit func(r ref, encoded []byte, live []journal.Placement)) (err error) {
 	var current ref
 	var live []journal.Placement
 	endMessage := func() {
 		if len(live) > 0 && err == nil {
 			var encoded []byte
-			if encoded, err = view.message(current.id); err == nil {
-				w.addMessage(current.id, current.envelope, encoded, live)
+			if encoded, err = s.message(current.id); err == nil {
+				visit(current, encoded, live)
 			}
 		}
 		live = live[:0]
 	}
-	effects := view.readEffects()
+	effects := s.readEffects()
 	effects.placements(func(r ref, id journal.Lane, seq uint64) {
 		if r != current {
 			endMessage()
 			current = r
 		}
-		if l := s.lanes[id]; l != nil && l.has(seq) {
+		if l := lanes[id]; l != nil && l.has(seq) {
 			live = append(live, journal.Placement{Lane: id, Seq: seq})
 		}
 	})

@@ -21,27 +21,38 @@ type definitions struct {
 func (d *definitions) apply(change journal.Definition) { d.changed[change.Key] = change.Value }
 
 func (d *definitions) each(v *values, visit func(journal.Definition)) error {
+	err := d.eachMerged(v, visit)
+	if err == nil {
+		d.eachChanged(visit)
+	}
+	return err
+}
+
+func (d *definitions) eachMerged(v *values, visit func(journal.Definition)) error {
 	for _, part := range d.parts {
 		// The part is copied because visit may write, and a write that fills a
 		// value log waits until none of that log's values is being viewed.
-		var records decoder
-		if err := v.viewSealed(part, func(viewed decoder) { records = slices.Clone(viewed) }); err != nil {
+		var rest decoder
+		if err := v.viewSealed(part, func(viewed decoder) { rest = slices.Clone(viewed) }); err != nil {
 			return err
 		}
-		for records.more() {
-			stored := readDefinition(&records)
-			records.take(checksumSize)
+		for rest.more() {
+			stored := readDefinition(&rest)
+			rest.take(checksumSize)
 			if _, outdated := d.changed[stored.Key]; !outdated {
 				visit(stored)
 			}
 		}
 	}
+	return nil
+}
+
+func (d *definitions) eachChanged(visit func(journal.Definition)) {
 	for key, value := range d.changed {
 		if value != nil {
 			visit(journal.Definition{Key: key, Value: value})
 		}
 	}
-	return nil
 }
 
 func appendDefinition(dst []byte, d journal.Definition) []byte {

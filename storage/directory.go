@@ -16,7 +16,7 @@ import (
 	"syscall"
 )
 
-// formatVersion rises with every change to what is stored.
+// formatVersion rises with every change to what is stored. See also backupVersion.
 const formatVersion = 2
 
 // What a data directory holds.
@@ -28,7 +28,7 @@ const (
 	// cannot lead.
 	witnessFile = "witness"
 	badgerDir   = "badger"
-	// unfinishedFile exists while a salvage fills the directory.
+	// unfinishedFile exists while a salvage or a restore fills the directory.
 	unfinishedFile = "unfinished"
 )
 
@@ -81,7 +81,7 @@ func (d *directory) readFormat() error {
 	case err != nil && !errors.Is(err, fs.ErrNotExist):
 		return err
 	case d.has(unfinishedFile):
-		return errors.New("it is the work of a salvage that did not finish: delete it, and salvage again")
+		return errors.New("it is the work of a salvage or a restore that did not finish: delete it, and start that again")
 	case len(text) == 0 && !d.has(badgerDir):
 		return errUnused
 	case len(text) == 0:
@@ -109,10 +109,15 @@ func isEmpty(path string) bool {
 	return err == nil && !slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() != "lost+found" })
 }
 
-func (d *directory) create() error {
+func (d *directory) create(unfinished bool) error {
 	// A directory that others use, or own, keeps its mode. What goes into it is private anyway.
 	if isEmpty(d.path) {
 		if err := d.lock.Chmod(0o700); err != nil && !errors.Is(err, fs.ErrPermission) {
+			return err
+		}
+	}
+	if unfinished {
+		if err := errors.Join(os.WriteFile(d.join(unfinishedFile), nil, 0o600), d.lock.Sync()); err != nil {
 			return err
 		}
 	}
@@ -126,6 +131,15 @@ func (d *directory) create() error {
 		return err
 	}
 	return errors.Join(os.Mkdir(d.join(badgerDir), 0o700), d.lock.Sync())
+}
+
+// finish lets a broker use a directory that was created unfinished, and has been closed.
+func (d *directory) finish() error {
+	dir, err := os.Open(d.path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(os.Remove(d.join(unfinishedFile)), dir.Sync(), dir.Close())
 }
 
 // badgerFiles lists Badger's files with that extension, oldest first.

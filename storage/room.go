@@ -53,6 +53,9 @@ func (r *room) check(need int64) error {
 	return err
 }
 
+// isLow reports whether publishers are blocked for want of space.
+func (r *room) isLow() bool { return r.check(r.limit) != nil }
+
 // await repeats an attempt while it fails with ErrDiskFull, until a stop begins.
 func (r *room) await(attempt func() error) error {
 	for waited := false; ; waited = true {

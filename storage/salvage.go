@@ -1,8 +1,6 @@
 package storage
 
 import (
-	"cmp"
-	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -11,9 +9,6 @@ import (
 	"github.com/warrenmq/warren/core/journal"
 	"github.com/warrenmq/warren/core/message"
 )
-
-// salvageBatch is about how many bytes a salvage commits at a time.
-const salvageBatch = 4 << 20
 
 // walk passes each sound message to visit, if there is one, once for each position
 // that it has. The positions that it cannot serve stay marked as weighed.
@@ -93,11 +88,8 @@ func (in *Inspection) walkPages(serve func(journal.Placement)) {
 
 // CheckTarget fails unless a salvage of the directory source can be written to a path.
 func CheckTarget(path, source string) error {
-	if path == "" {
-		return errors.New("cannot salvage into a directory with an empty name")
-	}
-	if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) && !isEmpty(path) {
-		return fmt.Errorf("cannot salvage into %q: it is not an empty directory", path)
+	if err := checkVacant(path, "salvage"); err != nil {
+		return err
 	}
 	if liesIn(path, source) {
 		return fmt.Errorf("cannot salvage into %q: it is inside the data directory", path)
@@ -135,53 +127,20 @@ func (in *Inspection) Salvage(o Options, route func(journal.Placement) journal.L
 	for _, k := range in.segments {
 		o.MaxMessageSize = max(o.MaxMessageSize, int64(in.survey.values[k].size))
 	}
-	s, err := Open(o)
-	if err != nil {
-		return err
-	}
-	s.BeginStop() // a full disk is an error here
-	unfinished := s.dir.join(unfinishedFile)
-	if err = errors.Join(os.WriteFile(unfinished, nil, 0o600), s.dir.lock.Sync()); err == nil {
-		err = in.copyTo(s, route, definitions)
-	}
-	if err = cmp.Or(err, s.Close()); err != nil {
-		return fmt.Errorf("salvaging into %q: %w", o.Dir, err)
-	}
-	return os.Remove(unfinished)
-}
-
-func (in *Inspection) copyTo(s *Store, route func(journal.Placement) journal.Lane, definitions func() []journal.Definition) (err error) {
-	batch, size := journal.Batch{}, 0
-	commit := func() {
-		if err == nil {
-			err = s.Commit(&batch)
-		}
-		batch, size = journal.Batch{}, 0
-	}
-	var last *message.Message
-	in.walk("salvaging", func(p journal.Placement) {
-		if p.Lane = route(p); p.Lane == 0 {
-			return
-		}
-		if p.Message != last {
-			if size >= salvageBatch {
-				commit()
+	return fill(o, func(f *filler) error {
+		in.walk("salvaging", func(p journal.Placement) {
+			if p.Lane = route(p); p.Lane != 0 {
+				f.place(p)
 			}
-			last, size = p.Message, size+p.Message.Size()
+		})
+		for _, d := range definitions() {
+			f.define(d)
 		}
-		batch.Durable.Placements, size = append(batch.Durable.Placements, p), size+itemCost
+		for id, l := range in.index.lanes {
+			if !l.ended {
+				f.skipTo(id, l.next)
+			}
+		}
+		return nil
 	})
-	batch.Definitions = definitions()
-	commit()
-
-	// Definitions speak of positions, so those of lost messages must not be used again.
-	s.writing.Lock()
-	defer s.writing.Unlock()
-	for id, old := range in.index.lanes {
-		if !old.ended {
-			l := s.durable.laneFor(id)
-			l.next = max(l.next, old.next)
-		}
-	}
-	return err
 }

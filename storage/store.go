@@ -26,6 +26,9 @@ type Options struct {
 	// garbage is therefore collected at any cost. Less than 64 MiB counts as that.
 	DiskFreeLimit int64
 	Log           *slog.Logger
+
+	// unfinished is for fill, which takes only a directory that is unused.
+	unfinished bool
 }
 
 // valueHeadroom is what a value may hold beside the largest body: its
@@ -38,6 +41,7 @@ type Store struct {
 	values *values
 	log    *slog.Logger
 	large  largeMessages
+	pins   pins
 
 	// writing is held for a commit or a checkpoint. Only its holder changes
 	// anything below, and so it needs no other lock to look.
@@ -46,7 +50,7 @@ type Store struct {
 	// for those who may still use what it is about to delete.
 	reading sync.RWMutex
 	closed  bool
-	// index guards the lanes and segments of both shelves.
+	// index guards the lanes and segments of both shelves, and the definitions.
 	index            sync.RWMutex
 	durable, spilled *shelf
 
@@ -78,7 +82,7 @@ func open(o Options) (*Store, error) {
 		return nil, err
 	}
 	s := newStore(dir, o)
-	if err := s.start(); err != nil {
+	if err := s.start(o.unfinished); err != nil {
 		return nil, errors.Join(err, dir.close())
 	}
 	return s, nil
@@ -97,13 +101,15 @@ func newStore(dir *directory, o Options) *Store {
 	}
 }
 
-func (s *Store) start() error {
+func (s *Store) start(unfinished bool) error {
 	if err := s.values.room.check(startingRoom); err != nil {
 		return err
 	}
 	err := s.dir.readFormat()
 	if errors.Is(err, errUnused) {
-		err = s.dir.create()
+		err = s.dir.create(unfinished)
+	} else if err == nil && unfinished {
+		err = errors.New("it holds data already")
 	}
 	if err != nil {
 		return err

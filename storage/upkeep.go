@@ -128,8 +128,7 @@ func (s *Store) collectLoop() {
 			return
 		case <-ticker.C:
 		}
-		room := s.values.room
-		low, flushed := room.check(room.limit) != nil, false
+		low, flushed := s.values.room.isLow(), false
 		s.exclusively(func() error {
 			busy := u.busy && u.garbage < collectBusyBytes && time.Since(last) < collectBusyPause
 			urgent := low && (!wasLow || u.garbage >= collectLowBytes)
