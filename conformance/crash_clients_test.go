@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	amqp "github.com/rabbitmq/amqp091-go"
@@ -19,6 +20,8 @@ type crashPublisher struct {
 	protocol, route string
 	confirmed       []bool
 	transactions    []transaction
+	// safe counts the confirmed ones, for other goroutines.
+	safe atomic.Int64
 }
 
 func (p *crashPublisher) name() string { return p.protocol + "-" + p.route }
@@ -36,6 +39,7 @@ func (p *crashPublisher) run(send sender, random *rand.Rand, turn sync.Locker, f
 		turn.Lock()
 		confirmed, err := send(bodies...)
 		turn.Unlock()
+		p.safe.Add(int64(confirmed))
 		for i := range bodies {
 			p.confirmed = append(p.confirmed, i < confirmed)
 		}

@@ -30,6 +30,8 @@ func routes() []route {
 	return slices.Concat(
 		healthRoutes, userRoutes, permissionRoutes,
 
+		backupRoutes,
+
 		browseRoutes, rearrangeRoutes, explainRoutes, watchRoutes, sessionRoutes,
 	)
 }
@@ -37,6 +39,9 @@ func routes() []route {
 // API is for a transport.WebServer to serve.
 type API struct {
 	http.Handler
+	// Backup must be set before it serves.
+	Backup Backup
+
 	env      *transport.Env
 	sessions sessions
 

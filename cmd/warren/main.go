@@ -27,6 +27,7 @@ func newRootCommand() *cobra.Command {
 		SilenceUsage:  true,
 	}
 	addGroup(root, "Running a broker:", newServeCommand(), newBenchCommand(), newConfigCommand(), newCheckCommand(), newVersionCommand())
+	addGroup(root, "Saving and restoring:", newBackupCommand(), newRestoreCommand())
 	return root
 }
 

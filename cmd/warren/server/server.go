@@ -56,6 +56,7 @@ func start(settings configs.Settings, log *slog.Logger, wrap func(journal.Store)
 	}
 	s.watch(&settings)
 	s.adapters = newAdapters(s.broker, &settings, log)
+	s.adapters.management.Backup = s.store.Backup
 	for _, e := range s.endpoints {
 		for _, l := range e.listeners {
 			e.serve(s.adapters, s.gate.Guard(l, e.secure))
