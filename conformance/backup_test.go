@@ -167,16 +167,22 @@ func TestBackupThatIsCutOffPassesForNothing(t *testing.T) {
 	part, err := io.ReadAll(stalled)
 	equal(t, "the answer is broken", err != nil, true)
 
-	// The restore has all of that, and waits for more when it is killed.
+	// The restore has all of that, and waits for more when the signal comes.
 	n.dataDir = filepath.Join(t.TempDir(), "new")
-	restore := n.operate("restore", "-", "--data-dir", n.dataDir)
-	input, err := restore.StdinPipe()
-	check(t, err)
-	check(t, restore.Start())
-	check(t, errorOf(input.Write(part)))
-	eventually(t, "the restore has begun", func() bool { return len(n.badgerFiles("*.vlog")) > 0 })
-	check(t, restore.Process.Kill())
-	equal(t, "the restore was killed", restore.Wait() != nil, true)
+	interrupt := func(signal os.Signal) (status int) {
+		restore := n.operate("restore", "-", "--data-dir", n.dataDir)
+		input, err := restore.StdinPipe()
+		check(t, err)
+		check(t, restore.Start())
+		check(t, errorOf(input.Write(part)))
+		eventually(t, "the restore has begun", func() bool { return len(n.badgerFiles("*.vlog")) > 0 })
+		check(t, restore.Process.Signal(signal))
+		_ = restore.Wait() // the status says more
+		return restore.ProcessState.ExitCode()
+	}
+	equal(t, "status after an interrupt", interrupt(os.Interrupt), 130)
+	equal(t, "its directory is gone", os.IsNotExist(errorOf(os.Stat(n.dataDir))), true)
+	equal(t, "status after a kill", interrupt(os.Kill), -1)
 	expectRun(t, n.operate(serveArgs(n.dataDir)...), 1, "did not finish")
 
 	verify := n.operate("restore", "-", "--verify")

@@ -188,23 +188,22 @@ func TestEveryCutOrChangedByteOfABackupIsRefused(t *testing.T) {
 	}
 }
 
-func TestARestoreThatFailsCannotBeServedOrOverwriteData(t *testing.T) {
+func TestARestoreThatFailsLeavesNothingAndOverwritesNothing(t *testing.T) {
 	r := newRig(t)
 	r.fill(0, 20, 1<<19)
-	backup, target := r.backup(func() {}), optionsFor(filepath.Join(t.TempDir(), "new"))
-	if _, err := Restore(strings.NewReader("{}"), target, noProgress); !errors.Is(err, ErrBadBackup) {
-		t.Errorf("restoring what is no backup: %v", err)
-	}
-	if _, err := os.Stat(target.Dir); err == nil {
-		t.Error("that made the directory")
-	}
-	if _, err := Restore(bytes.NewReader(backup[:len(backup)-1]), target, noProgress); !errors.Is(err, ErrBadBackup) {
-		t.Errorf("restoring a cut backup: %v", err)
-	}
-	if _, err := Open(target); err == nil || !strings.Contains(err.Error(), "did not finish") {
-		t.Errorf("opening what that left: %v", err)
+	backup, parent := r.backup(func() {}), t.TempDir()
+	for _, target := range []string{filepath.Join(parent, "new"), parent} {
+		for _, bad := range [][]byte{[]byte("{}"), backup[:len(backup)-1]} {
+			if _, err := Restore(bytes.NewReader(bad), optionsFor(target), noProgress); !errors.Is(err, ErrBadBackup) {
+				t.Errorf("restoring %d bad bytes: %v", len(bad), err)
+			}
+			if left, err := os.ReadDir(parent); err != nil || len(left) > 0 {
+				t.Errorf("%d bad bytes left %v (%v)", len(bad), left, err)
+			}
+		}
 	}
 	if _, err := Restore(bytes.NewReader(backup), optionsFor(r.path), noProgress); err == nil || !strings.Contains(err.Error(), "not an empty directory") {
 		t.Errorf("restoring over data: %v", err)
 	}
+	r.expect(0, 20)
 }

@@ -142,6 +142,16 @@ func (d *directory) finish() error {
 	return errors.Join(os.Remove(d.join(unfinishedFile)), dir.Sync(), dir.Close())
 }
 
+// abandon empties such a directory instead. To the last, no broker will use it.
+func (d *directory) abandon() error {
+	for _, name := range []string{badgerDir, witnessFile, formatFile, unfinishedFile} {
+		if err := os.RemoveAll(d.join(name)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // badgerFiles lists Badger's files with that extension, oldest first.
 func (d *directory) badgerFiles(extension string) []string {
 	// Glob fails only on a malformed pattern.

@@ -33,7 +33,11 @@ func checkVacant(path, verb string) error {
 }
 
 // fill makes a data directory, which every start refuses until all of work is safe.
+// If that fails, it takes away what it has made.
 func fill(o Options, work func(*filler) error) error {
+	if _, err := os.Stat(o.Dir); err != nil {
+		defer os.Remove(o.Dir) // which does nothing to one that has been filled
+	}
 	o.unfinished = true
 	s, err := Open(o)
 	if err != nil {
@@ -45,7 +49,7 @@ func fill(o Options, work func(*filler) error) error {
 		f.commit()
 	}
 	if err = cmp.Or(err, f.err, s.Close()); err != nil {
-		return fmt.Errorf("%w (%q is unfinished: delete it)", err, o.Dir)
+		return errors.Join(err, s.dir.abandon())
 	}
 	return s.dir.finish()
 }

@@ -136,7 +136,12 @@ func (r *backupReader) readMessage(payload *records, sink backupSink) {
 		payload.reject()
 	}
 	for count := payload.uint(); count > 0 && !payload.malformed; count-- {
-		sink.place(journal.Placement{Message: m, Lane: journal.Lane(payload.uint()), Seq: payload.uint()})
+		p := journal.Placement{Message: m, Lane: journal.Lane(payload.uint()), Seq: payload.uint()}
+		if p.Lane == 0 || payload.malformed {
+			payload.reject()
+			return
+		}
+		sink.place(p)
 		r.summary.Messages++
 	}
 }

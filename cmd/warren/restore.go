@@ -1,11 +1,17 @@
 package main
 
 import (
+	"context"
 	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
 	"github.com/warrenmq/warren/cmd/warren/output"
+	"github.com/warrenmq/warren/cmd/warren/remote"
 	"github.com/warrenmq/warren/cmd/warren/server"
 	"github.com/warrenmq/warren/configs"
 	"github.com/warrenmq/warren/storage"
@@ -28,17 +34,32 @@ func restore(cmd *cobra.Command, settings configs.Settings, path string, onlyVer
 		return err
 	}
 	defer file.Close()
+	signalled, stopCatching := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
+	defer stopCatching()
+	backup := readUntil(signalled, file)
 	var summary storage.BackupSummary
 	progress, done := output.NewProgress(cmd.ErrOrStderr()), "verified"
 	if onlyVerify {
-		summary, err = storage.VerifyBackup(file, inPercent(progress, "verifying"))
+		summary, err = storage.VerifyBackup(backup, inPercent(progress, "verifying"))
 	} else {
 		options := storage.Options{Dir: settings.DataDir, Log: server.NewLogger(cmd.ErrOrStderr(), settings)}
-		summary, err = storage.Restore(file, options, inPercent(progress, "restoring"))
+		summary, err = storage.Restore(backup, options, inPercent(progress, "restoring"))
 		done = fmt.Sprintf("restored into %q", settings.DataDir)
 	}
 	if progress.End(); err != nil {
 		return fmt.Errorf("%s: %w", path, err)
 	}
 	return output.Line(cmd.OutOrStdout(), done+" "+describeBackup(summary))
+}
+
+// readUntil makes a signal a failure to read, after which a restore clears up. That
+// works even while stdin has nothing to give.
+func readUntil(signalled context.Context, from io.Reader) io.Reader {
+	out, in := io.Pipe()
+	go func() {
+		_, err := io.Copy(in, from)
+		in.CloseWithError(err)
+	}()
+	context.AfterFunc(signalled, func() { in.CloseWithError(remote.ErrInterrupted) })
+	return out
 }
