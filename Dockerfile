@@ -3,7 +3,9 @@ WORKDIR /src
 COPY go.mod go.sum ./
 RUN go mod download
 COPY . .
-ARG TARGETARCH VERSION COMMIT
+ARG TARGETARCH
+ARG VERSION
+ARG COMMIT
 RUN stamp=github.com/warrenmq/warren/internal/build && \
     CGO_ENABLED=0 GOARCH=$TARGETARCH go build -trimpath -o /image/usr/bin/warren \
         -ldflags "-s -w -X $stamp.version=$VERSION -X $stamp.commit=$COMMIT" ./cmd/warren

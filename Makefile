@@ -28,8 +28,9 @@ need = @command -v $(1) >/dev/null || { echo "$(1) is missing: install $(2)" >&2
 build:
 	CGO_ENABLED=0 $(GO) build -o bin/warren ./cmd/warren
 
-# docs/install.md describes what this makes.
+# docs/install.md describes what this makes. It starts afresh, so that SHA256SUMS covers every file.
 dist:
+	rm -rf dist
 	GO="$(GO)" packaging/dist.sh dist $(PLATFORMS)
 
 test:
