@@ -258,7 +258,7 @@ func TestAccessEveryManagementCallNeedsItsTag(t *testing.T) {
 		method, path, _ := strings.Cut(names.Replace(tc.call), " ")
 		for i, tag := range tags {
 			want := http.StatusUnauthorized // as in RabbitMQ
-			if tag == "administrator" || i > 1 && (path == "/whoami" || path == "/health/checks/alarms") {
+			if tag == "administrator" || i > 1 && (path == "/whoami" || path == "/vhosts" || path == "/health/checks/alarms") {
 				want = tc.status
 			}
 			if reply := clients[tag].call(method, path, tc.body, "Content-Type", "application/json"); reply.status != want {

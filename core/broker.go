@@ -56,6 +56,7 @@ type Broker struct {
 	online     online
 	warning    atomic.Pointer[Warning]
 	events     events
+	stirred    stirred
 	sizes      [len(sizeCounts{})]atomic.Uint64
 
 	// pumpTurns bounds how many queues read from disk in the background at once.

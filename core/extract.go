@@ -90,6 +90,7 @@ func (q *Queue) extract(l *lane, picks []pick, w *journal.Writer) []pick {
 			return true
 		}
 		q.ready--
+		q.stir()
 		q.readyBytes -= int64(e.bodySize)
 		q.forget(e.message)
 		record := l.depart(e)

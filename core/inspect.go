@@ -149,6 +149,8 @@ type ExchangeInfo struct {
 	In, Out uint64
 	// BuiltIn says that every vhost has it, or every default vhost.
 	BuiltIn bool
+	// Identity is comparable, and tells it from an earlier exchange of its name.
+	Identity any
 }
 
 // Exchanges returns the vhost's.
@@ -172,7 +174,7 @@ func (v *VHost) Exchange(name string) (ExchangeInfo, error) {
 }
 
 func (e *exchange) info() ExchangeInfo {
-	return ExchangeInfo{e.ExchangeSpec, e.vhost.name, e.policy, e.in.Load(), e.out.Load(), e.id == 0}
+	return ExchangeInfo{e.ExchangeSpec, e.vhost.name, e.policy, e.in.Load(), e.out.Load(), e.id == 0, e}
 }
 
 // BindingInfo describes a binding. Its arguments are sorted.

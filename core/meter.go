@@ -141,6 +141,9 @@ func (p *published) count(counts *[flows]int) {
 // count needs the queue's lock.
 func (c *Consumer) count(flow Flow, n int) {
 	c.queue.traffic[flow] += uint64(n)
+	if n > 0 {
+		c.queue.stir()
+	}
 	c.meter.Add(flow, n)
 }
 

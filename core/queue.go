@@ -46,6 +46,8 @@ type Queue struct {
 	lanes []lane
 	top   int
 	ready int
+	// stirred says that TakeStirred knows of a change, and taken that it has ever visited the queue.
+	stirred, taken bool
 	// readyBytes sums the ready bodies, and heldBytes those that consumers hold. The first
 	// lacks what the queue had at the start, for as long as that is unmeasured.
 	readyBytes, heldBytes int64
@@ -147,6 +149,7 @@ func (q *Queue) push(index int, m *message.Message, w *journal.Writer, slot jour
 func (q *Queue) becameReady(index int, e *entry) {
 	q.top = max(q.top, index)
 	q.ready++
+	q.stir()
 	q.readyBytes += int64(e.bodySize)
 }
 
@@ -173,6 +176,7 @@ func (q *Queue) deliverable(l *lane) bool {
 // pop moves past what l.peek returned, which is no longer valid after it.
 func (q *Queue) pop(l *lane, e *entry, held bool) {
 	q.ready--
+	q.stir()
 	q.readyBytes -= int64(e.bodySize)
 	if q.pinned = false; held {
 		q.heldBytes += int64(e.bodySize)
@@ -203,6 +207,7 @@ func (q *Queue) purge(w *journal.Writer) int {
 	}
 	count := q.ready
 	q.ready, q.readyBytes, q.fault, q.pinned = 0, 0, nil, false
+	q.stir()
 	q.unmeasured.Store(false)
 	return count
 }
@@ -239,6 +244,7 @@ func (q *Queue) end(w *journal.Writer, conditions DeleteConditions) (int, error)
 		return 0, refuse(Conflict, "%v not empty", q)
 	}
 	q.deleted, q.ready, q.readyBytes, q.heldBytes = true, 0, 0, 0
+	q.stirAtEnd()
 	q.unmeasured.Store(false)
 	q.fail(q.vhost.noQueue(q.spec.Name))
 	q.timer.stop()

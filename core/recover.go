@@ -197,6 +197,9 @@ func (r *recovery) backlog(q *Queue) error {
 		if r.sentBelow != nil {
 			l.sentBelow = min(r.sentBelow[l.id], backlog.Next)
 		}
+		if backlog.Count > 0 {
+			q.stir()
+		}
 		if q.ready, q.top = q.ready+backlog.Count, i; q.rules.maxBytes != none {
 			bytes, err := r.store.BodyBytes(l.id, 0, backlog.Next)
 			if err != nil {

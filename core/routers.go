@@ -1,6 +1,9 @@
 package core
 
 import (
+	"maps"
+	"slices"
+
 	"github.com/warrenmq/warren/core/message"
 	"github.com/warrenmq/warren/core/topic"
 )
@@ -21,6 +24,13 @@ var exchangeTypes = map[string]func(*arguments) router{
 	"topic":             func(*arguments) router { return newTopicRouter() },
 	"headers":           func(*arguments) router { return new(headersRouter) },
 	"x-consistent-hash": newHashRouter,
+}
+
+// ExchangeTypes returns their names in order.
+func ExchangeTypes() []string {
+	names := append(slices.Collect(maps.Keys(exchangeTypes)), delayedType)
+	slices.Sort(names)
+	return names
 }
 
 // defaultRouter takes a key for the name of a queue. Nothing can be bound to it.

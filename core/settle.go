@@ -139,6 +139,7 @@ func (q *Queue) settle(s Settlement, f fate) record {
 // release takes a held message out of its lane.
 func (q *Queue) release(l *lane, seq uint64) record {
 	e, _ := l.taken.Remove(seq)
+	q.stir()
 	q.heldBytes -= int64(e.bodySize)
 	q.forget(e.message)
 	return l.depart(e)

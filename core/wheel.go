@@ -61,7 +61,9 @@ func (id bucketID) opensAt() int64 {
 }
 
 func (v *VHost) newBucket(id serial) *Queue {
-	return newQueue(v, id, QueueSpec{Name: "(delayed messages)", Durable: true}, plainRules)
+	q := newQueue(v, id, QueueSpec{Name: "(delayed messages)", Durable: true}, plainRules)
+	q.stirred = true // for good, since nobody is to see it
+	return q
 }
 
 // file puts a parcel into its bucket.

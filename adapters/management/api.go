@@ -4,6 +4,7 @@ package management
 import (
 	"net/http"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/labstack/echo/v4"
@@ -17,7 +18,11 @@ const get, put, post, remove = http.MethodGet, http.MethodPut, http.MethodPost, 
 // The tags that let a user make a call.
 var (
 	administrators = []string{access.Administrator}
+	monitors       = []string{access.Administrator, access.Monitoring}
+	policymakers   = []string{access.Administrator, access.Policymaker}
 	managers       = []string{access.Administrator, access.Monitoring, access.Policymaker, access.Management}
+	// anybody need not log in.
+	anybody []string
 )
 
 type route struct {
@@ -28,12 +33,24 @@ type route struct {
 
 func routes() []route {
 	return slices.Concat(
-		healthRoutes, userRoutes, permissionRoutes,
+		withHead(overviewRoutes, nodeRoutes, healthRoutes, vhostRoutes, userRoutes, permissionRoutes),
+		withHead(queueRoutes, exchangeRoutes, bindingRoutes),
 
 		backupRoutes,
 
 		browseRoutes, rearrangeRoutes, explainRoutes, watchRoutes, sessionRoutes,
 	)
+}
+
+// withHead is for calls whose GET is cheap, and ends by itself.
+func withHead(lists ...[]route) []route {
+	all := slices.Concat(lists...)
+	for _, r := range all {
+		if r.method == get {
+			all = append(all, route{http.MethodHead, r.path, r.tags, r.handle})
+		}
+	}
+	return all
 }
 
 // API is for a transport.WebServer to serve.
@@ -44,6 +61,9 @@ type API struct {
 
 	env      *transport.Env
 	sessions sessions
+
+	history     history
+	stopHistory func()
 
 	// working is shared by the calls in progress, which must end before the broker does.
 	working sync.RWMutex
@@ -56,30 +76,63 @@ func New(env *transport.Env) *API {
 	router.HTTPErrorHandler = answerError
 	router.Pre(unmaskDots)
 	a := &API{Handler: router, env: env}
+	router.Pre(dropTrailingSlash)
 	for _, r := range routes() {
 		router.Add(r.method, "/api/"+r.path, func(c echo.Context) error { return a.serve(c, &r) })
 	}
+	a.stopHistory = a.keepHistory()
 	return a
 }
 
-func (a *API) serve(c echo.Context, r *route) error {
+// dropTrailingSlash leaves alone one that is escaped, as the default vhost's name is.
+func dropTrailingSlash(next echo.HandlerFunc) echo.HandlerFunc {
+	return func(c echo.Context) error {
+		if u := c.Request().URL; strings.HasSuffix(echo.GetPath(c.Request()), "/") {
+			u.Path, u.RawPath = strings.TrimSuffix(u.Path, "/"), strings.TrimSuffix(u.RawPath, "/")
+		}
+		return next(c)
+	}
+}
+
+func (a *API) serve(c echo.Context, r *route) (err error) {
 	a.working.RLock()
 	defer a.working.RUnlock()
 	if a.stopped {
 		return transport.ErrShutdown
 	}
-	user, err := a.logIn(c)
-	if err != nil {
+	// Echo lets the last parameter take the rest of the path, so that a typo could name something else.
+	if strings.Count(echo.GetPath(c.Request()), "/") != strings.Count(c.Path(), "/") {
+		return errNotFound
+	}
+	c.Response().Header().Set(echo.HeaderCacheControl, "no-cache")
+	admitted := &call{Context: c, api: a, broker: a.env.Broker}
+	if r.tags != nil {
+		if admitted.user, err = a.logIn(c); err != nil {
+			return err
+		}
+		if !admitted.user.HasTag(r.tags...) {
+			return lacksTag(r.tags)
+		}
+	}
+	if err := admitted.readSpans(); err != nil {
 		return err
 	}
-	if !user.HasTag(r.tags...) {
-		return &failure{http.StatusUnauthorized, "not_authorised", "Not administrator user"}
+	return r.handle(admitted)
+}
+
+func lacksTag(tags []string) error {
+	switch {
+	case slices.Contains(tags, access.Monitoring):
+		return notAuthorised("Not monitor user")
+	case slices.Contains(tags, access.Policymaker):
+		return notAuthorised("User not authorised to access object")
 	}
-	return r.handle(&call{c, a, a.env.Broker, user})
+	return notAuthorised("Not administrator user")
 }
 
 // Stop follows that of the server, and waits for the calls that are left.
 func (a *API) Stop() {
+	a.stopHistory()
 	a.working.Lock()
 	defer a.working.Unlock()
 	a.stopped = true

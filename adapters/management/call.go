@@ -22,6 +22,8 @@ type call struct {
 	api    *API
 	broker *core.Broker
 	user   *access.User
+	// spans has the times of the samples that the query asks for.
+	spans map[string][]int64
 }
 
 func (c *call) param(name string) string { return transport.PathValue(c.Request(), c.Param(name)) }
@@ -34,19 +36,13 @@ func (c *call) exchangeName() string {
 	return ""
 }
 
-// asClient carries a call out in the path's vhost, with the user's permissions there.
-func asClient(handle func(*call, *core.Client) error) func(*call) error {
-	return func(c *call) error {
-		client, err := c.broker.Connect(c.user, c.param("vhost"), c.api.env.Protocol)
-		if err != nil {
-			return err
-		}
-		defer client.Close()
-		return handle(c, client)
-	}
-}
+// flag reads a parameter of the query.
+func (c *call) flag(name string) bool { return c.QueryParam(name) == "true" }
 
-// read ignores fields that it does not know, as RabbitMQ does.
+// writes reports whether the call makes something, as against reading or deleting it.
+func (c *call) writes() bool { return c.Request().Method == put || c.Request().Method == post }
+
+// read ignores fields that it does not know, and takes no body for an empty object, as RabbitMQ does.
 func (c *call) read(into any) error { return c.decode(into, maxBody, false) }
 
 // readStrictly is for Warren's own calls, in which a typo must not pass for a default.
@@ -54,7 +50,7 @@ func (c *call) readStrictly(into any) error { return c.decode(into, maxBody, tru
 
 func (c *call) decode(into any, limit int64, strict bool) error {
 	raw, err := io.ReadAll(http.MaxBytesReader(c.Response().Writer, c.Request().Body, limit))
-	if err == nil {
+	if err == nil && (len(raw) > 0 || strict) {
 		err = jsontext.Decode(raw, into, strict)
 	}
 	if _, ok := errors.AsType[base64.CorruptInputError](err); ok {

@@ -38,11 +38,7 @@ type edgeJSON struct {
 func describeEdges(bindings []core.BindingInfo) []edgeJSON {
 	edges := []edgeJSON{}
 	for _, b := range bindings {
-		kind := "queue"
-		if b.ToExchange {
-			kind = "exchange"
-		}
-		edges = append(edges, edgeJSON{b.Destination, kind, b.Key, b.Filter, b.Arguments})
+		edges = append(edges, edgeJSON{b.Destination, destinationType(&b), b.Key, b.Filter, b.Arguments})
 	}
 	return edges
 }

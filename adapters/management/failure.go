@@ -21,11 +21,20 @@ func (f *failure) Error() string { return f.Reason }
 
 var (
 	errNotFound   = &failure{http.StatusNotFound, "Object Not Found", "Not Found"}
-	errNotManager = &failure{http.StatusUnauthorized, "not_authorised", "Not management user"}
+	errNotManager = notAuthorised("Not management user")
 )
 
 func badRequest(format string, args ...any) error {
 	return &failure{http.StatusBadRequest, "bad_request", fmt.Sprintf(format, args...)}
+}
+
+// missing refuses a body for want of a field.
+func missing(name string) error { return badRequest("the body must have %q", name) }
+
+func notFound(reason string) *failure { return &failure{http.StatusNotFound, "not_found", reason} }
+
+func notAuthorised(reason string) *failure {
+	return &failure{http.StatusUnauthorized, "not_authorised", reason}
 }
 
 func answerError(err error, c echo.Context) {
@@ -35,10 +44,12 @@ func answerError(err error, c echo.Context) {
 	case known:
 	case isUnrouted && unrouted.Code == http.StatusMethodNotAllowed:
 		f = &failure{unrouted.Code, "method_not_allowed", "Method Not Allowed"}
-	case isUnrouted, core.IsNotFound(err) && c.Request().Method != http.MethodPut:
+	case core.IsNotFound(err) && (c.Request().Method == put || c.Request().Method == post):
+		f = notFound(err.Error())
+	case isUnrouted, core.IsNotFound(err):
 		f = errNotFound
 	case core.IsForbidden(err):
-		f = &failure{http.StatusUnauthorized, "not_authorised", err.Error()}
+		f = notAuthorised(err.Error())
 	case core.ReasonOf(err) != 0 && core.ReasonOf(err) != core.Unavailable:
 		f = &failure{http.StatusBadRequest, "bad_request", err.Error()}
 	default:

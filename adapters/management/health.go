@@ -30,9 +30,3 @@ func checkAlarms(c *call) error {
 	}
 	return c.JSON(status, health)
 }
-
-// sees reports whether the user may know what is in a vhost.
-func (c *call) sees(vhost string) bool {
-	_, admitted := c.user.Account().Rights.In(vhost)
-	return admitted || c.user.HasTag("administrator", "monitoring")
-}

@@ -55,6 +55,8 @@ type addressJSON struct {
 
 const maxKeySize = 255
 
+var errLongKey = badRequest("routing_key is longer than %d bytes", maxKeySize)
+
 // envelope ignores properties that it does not know, as RabbitMQ does.
 func (a *addressJSON) envelope(exchange string) (e message.Envelope, err error) {
 	switch {
@@ -67,7 +69,7 @@ func (a *addressJSON) envelope(exchange string) (e message.Envelope, err error) 
 	case a.Topic != nil:
 		e.Key, e.KeyIsTopic = []byte(*a.Topic), true
 	case len(*a.RoutingKey) > maxKeySize:
-		return e, badRequest("routing_key is longer than %d bytes", maxKeySize)
+		return e, errLongKey
 	default:
 		e.Key = []byte(*a.RoutingKey)
 	}

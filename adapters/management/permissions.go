@@ -95,7 +95,11 @@ func (k permissions) put(c *call) error {
 		return badRequest("give all of %s, write and read", third)
 	}
 	place := access.Place{VHost: c.param("vhost"), Exchange: *given.Exchange, Topics: k.topics}
-	return c.answerChange(c.broker.Grant(c.param("user"), place, access.Permissions{*given.Configure, *given.Write, *given.Read}))
+	created, err := c.broker.Grant(c.param("user"), place, access.Permissions{*given.Configure, *given.Write, *given.Read})
+	if core.IsNotFound(err) {
+		return badRequest("vhost_or_user_not_found: %v", err)
+	}
+	return c.answerChange(created, err)
 }
 
 func (k permissions) delete(c *call) error {

@@ -2,9 +2,7 @@ package management
 
 import (
 	"cmp"
-	"encoding/json"
 	"net/http"
-	"strings"
 
 	"github.com/warrenmq/warren/core/access"
 )
@@ -15,10 +13,6 @@ var userRoutes = []route{
 	{get, "users/:user", administrators, getUser},
 	{put, "users/:user", administrators, putUser},
 	{remove, "users/:user", administrators, deleteUser},
-
-	{get, "vhosts", administrators, listVHosts},
-	{get, "vhosts/:vhost", administrators, getVHost},
-	{put, "vhosts/:vhost", administrators, putVHost},
 }
 
 type userJSON struct {
@@ -27,18 +21,6 @@ type userJSON struct {
 	Algorithm string   `json:"hashing_algorithm"`
 	Tags      tags     `json:"tags"`
 	Limits    struct{} `json:"limits"`
-}
-
-// tags come as a list, or as text with commas.
-type tags []string
-
-func (t *tags) UnmarshalJSON(text []byte) error {
-	var joined string
-	if json.Unmarshal(text, &joined) != nil {
-		return json.Unmarshal(text, (*[]string)(t))
-	}
-	*t = strings.FieldsFunc(joined, func(r rune) bool { return r == ',' || r == ' ' })
-	return nil
 }
 
 func tagsOf(u *access.User) tags { return append(tags{}, u.Account().Tags...) }
@@ -89,30 +71,3 @@ func putUser(c *call) error {
 }
 
 func deleteUser(c *call) error { return c.answerChange(false, c.broker.DeleteUser(c.param("user"))) }
-
-type vhostJSON struct {
-	Name string `json:"name"`
-}
-
-func listVHosts(c *call) error {
-	var all []vhostJSON
-	for _, v := range c.broker.VHosts() {
-		all = append(all, vhostJSON{v.Name()})
-	}
-	return c.JSON(http.StatusOK, all)
-}
-
-func getVHost(c *call) error {
-	if _, err := c.broker.VHost(c.param("vhost")); err != nil {
-		return err
-	}
-	return c.JSON(http.StatusOK, vhostJSON{c.param("vhost")})
-}
-
-func putVHost(c *call) error {
-	var owners []string
-	if !c.user.FromToken() {
-		owners = append(owners, c.user.Name())
-	}
-	return c.answerChange(c.broker.AddVHost(c.param("vhost"), owners...))
-}

@@ -1,12 +1,8 @@
 package transport
 
 import (
-	"cmp"
 	"fmt"
 	"log/slog"
-	"os"
-	"strings"
-	"sync"
 
 	"github.com/warrenmq/warren/core"
 )
@@ -14,6 +10,7 @@ import (
 // Env is what an adapter is given.
 type Env struct {
 	Broker *core.Broker
+	Node   *Node
 	Log    *slog.Logger
 	// Protocol is the name under which its clients' traffic is counted.
 	Protocol string
@@ -24,13 +21,6 @@ type Env struct {
 	// Origins are those of the web pages that may use the HTTP API. "*" stands for all.
 	Origins []string
 }
-
-// NodeName has RabbitMQ's form.
-var NodeName = sync.OnceValue(func() string {
-	host, _ := os.Hostname() // without one there is still a name
-	host, _, _ = strings.Cut(host, ".")
-	return "warren@" + cmp.Or(host, "localhost")
-})
 
 // CheckSize refuses a body that is too large.
 func (e *Env) CheckSize(size uint64) error {

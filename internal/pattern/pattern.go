@@ -20,13 +20,18 @@ type Pattern struct {
 }
 
 // Compile says in its error what the syntax lacks.
-func Compile(source string) (_ *Pattern, err error) {
+func Compile(source string) (*Pattern, error) { return compile("", source) }
+
+// CompileCaseless is Compile for a pattern that ignores case.
+func CompileCaseless(source string) (*Pattern, error) { return compile("(?i)", source) }
+
+func compile(flags, source string) (_ *Pattern, err error) {
 	p := new(Pattern)
 	for err == nil && strings.HasPrefix(source, lookAhead) {
-		source, err = p.exclude(source[len(lookAhead):])
+		source, err = p.exclude(flags, source[len(lookAhead):])
 	}
 	if err == nil {
-		p.rest, err = regexp.Compile(source)
+		p.rest, err = regexp.Compile(flags + source)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("no regular expression in Go's syntax, where the only look-around is %s...) at the start: %w", lookAhead, err)
@@ -35,7 +40,7 @@ func Compile(source string) (_ *Pattern, err error) {
 }
 
 // exclude takes what follows the opening of a look-ahead, and returns the pattern without it.
-func (p *Pattern) exclude(tail string) (rest string, err error) {
+func (p *Pattern) exclude(flags, tail string) (rest string, err error) {
 	for end := range len(tail) {
 		// A parenthesis that is nested, escaped or in a class leaves something unfinished.
 		if tail[end] != ')' || parse(tail[:end]) == nil {
@@ -47,7 +52,7 @@ func (p *Pattern) exclude(tail string) (rest string, err error) {
 		if tree := parse("()" + strings.ReplaceAll(tail[end+1:], "(?!", "(")); tree != nil && tree.Op == syntax.OpAlternate {
 			return "", errors.New("the alternatives after a look-ahead need parentheses around them")
 		}
-		excluded, err := regexp.Compile("^(?:" + tail[:end] + ")")
+		excluded, err := regexp.Compile(flags + "^(?:" + tail[:end] + ")")
 		p.excluded = append(p.excluded, excluded)
 		return "^" + tail[end+1:], err
 	}

@@ -5,12 +5,14 @@ import (
 	"cmp"
 	"crypto/tls"
 	"crypto/x509"
+	"encoding/pem"
 	"errors"
 	"fmt"
 	"log/slog"
 	"sync/atomic"
 	"time"
 
+	"github.com/warrenmq/warren/adapters/transport"
 	"github.com/warrenmq/warren/configs"
 	"github.com/warrenmq/warren/internal/textfile"
 )
@@ -20,6 +22,7 @@ type certificates struct {
 	files   configs.TLS
 	log     *slog.Logger
 	current atomic.Pointer[tls.Config]
+	ends    atomic.Pointer[transport.Expiries]
 }
 
 func (c *certificates) config() *tls.Config {
@@ -46,6 +49,7 @@ func (c *certificates) load() error {
 		c.log.Warn("the certificate has expired", "file", files.CertFile, "at", pair.Leaf.NotAfter)
 	}
 	config := &tls.Config{Certificates: []tls.Certificate{pair}, MinVersion: tls.VersionTLS12}
+	ends := &transport.Expiries{ChainFile: files.CertFile, AuthoritiesFile: files.ClientCAFile, Chain: endsOf(chain)}
 	if files.ClientCAFile != "" {
 		authorities, err := textfile.Read(files.ClientCAFile)
 		if err != nil {
@@ -54,10 +58,26 @@ func (c *certificates) load() error {
 		if config.ClientCAs = x509.NewCertPool(); !config.ClientCAs.AppendCertsFromPEM(authorities) {
 			return fmt.Errorf("tls.client_ca_file %q holds no certificate in PEM", files.ClientCAFile)
 		}
+		ends.Authorities = endsOf(authorities)
 		if config.ClientAuth = tls.VerifyClientCertIfGiven; files.RequireClientCert {
 			config.ClientAuth = tls.RequireAndVerifyClientCert
 		}
 	}
 	c.current.Store(config)
+	c.ends.Store(ends)
 	return nil
+}
+
+func (c *certificates) expiries() transport.Expiries {
+	return *cmp.Or(c.ends.Load(), new(transport.Expiries))
+}
+
+// endsOf passes over what else a PEM file holds, such as a key.
+func endsOf(text []byte) (ends []time.Time) {
+	for block, rest := pem.Decode(text); block != nil; block, rest = pem.Decode(rest) {
+		if certificate, err := x509.ParseCertificate(block.Bytes); err == nil {
+			ends = append(ends, certificate.NotAfter)
+		}
+	}
+	return ends
 }

@@ -78,10 +78,10 @@ type adapters struct {
 	management  *management.API
 }
 
-func newAdapters(broker *core.Broker, s *configs.Settings, log *slog.Logger) *adapters {
+func newAdapters(broker *core.Broker, node *transport.Node, s *configs.Settings, log *slog.Logger) *adapters {
 	env := func(protocol string) *transport.Env {
 		return &transport.Env{
-			Broker: broker, Log: log.With("protocol", protocol), Protocol: protocol,
+			Broker: broker, Node: node, Log: log.With("protocol", protocol), Protocol: protocol,
 			MaxMessageSize: int(s.MaxMessageSize), Version: Version(), Origins: s.CORSOrigins.All(),
 		}
 	}

@@ -55,7 +55,7 @@ func start(settings configs.Settings, log *slog.Logger, wrap func(journal.Store)
 		return nil, err
 	}
 	s.watch(&settings)
-	s.adapters = newAdapters(s.broker, &settings, log)
+	s.adapters = newAdapters(s.broker, s.describeNode(&settings, began), &settings, log)
 	s.adapters.management.Backup = s.store.Backup
 	for _, e := range s.endpoints {
 		for _, l := range e.listeners {

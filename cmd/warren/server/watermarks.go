@@ -3,13 +3,12 @@ package server
 import (
 	"context"
 	"runtime/debug"
-	"runtime/metrics"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/KimMachineGun/automemlimit/memlimit"
 
+	"github.com/warrenmq/warren/adapters/transport"
 	"github.com/warrenmq/warren/configs"
 )
 
@@ -42,10 +41,7 @@ type watermarks struct {
 
 // watch looks once before it returns, and then in the background until Stop.
 func (s *Server) watch(settings *configs.Settings) {
-	w := &watermarks{Server: s, dir: settings.DataDir, diskLimit: settings.DiskFreeLimit, memoryLimit: settings.MemoryLimit}
-	if w.memoryLimit == 0 {
-		w.memoryLimit = availableMemory() / 100 * memoryPercent
-	}
+	w := &watermarks{Server: s, dir: settings.DataDir, diskLimit: settings.DiskFreeLimit, memoryLimit: memoryLimit(settings)}
 	ctx, stop := context.WithCancel(context.Background())
 	s.stopWatching = stop
 	s.repeat(ctx, w.check(), w.check)
@@ -66,12 +62,15 @@ func (s *Server) repeat(ctx context.Context, pause time.Duration, check func() t
 	})
 }
 
-func availableMemory() configs.Size {
+func memoryLimit(settings *configs.Settings) configs.Size {
+	if settings.MemoryLimit != 0 {
+		return settings.MemoryLimit
+	}
 	total, _ := memlimit.FromSystem() // every system that Warren runs on can tell
 	if limit, err := memlimit.FromCgroup(); err == nil {
 		total = min(total, limit)
 	}
-	return configs.Size(total)
+	return configs.Size(total) / 100 * memoryPercent
 }
 
 // check returns how long the next check can wait.
@@ -79,10 +78,10 @@ func (w *watermarks) check() time.Duration {
 	room := min(w.checkDisk(), w.checkMemory())
 	var reasons []string
 	if w.diskLow {
-		reasons = append(reasons, "disk")
+		reasons = append(reasons, transport.Disk)
 	}
 	if w.memoryHigh {
-		reasons = append(reasons, "memory")
+		reasons = append(reasons, transport.Memory)
 	}
 	if reason := strings.Join(reasons, " & "); reason != w.reason {
 		// The new alarm comes first, so that those who are let go by the last one find it.
@@ -104,9 +103,8 @@ func (w *watermarks) check() time.Duration {
 func rounded(s configs.Size) string { return (s / configs.MiB * configs.MiB).String() }
 
 func freeDisk(dir string) (configs.Size, error) {
-	var fs syscall.Statfs_t
-	err := syscall.Statfs(dir, &fs)
-	return configs.Size(fs.Bavail) * configs.Size(fs.Bsize), err
+	free, err := transport.DiskFree(dir)
+	return configs.Size(free), err
 }
 
 // checkDisk and checkMemory return the room that is left.
@@ -156,8 +154,4 @@ func (w *watermarks) shed() {
 	}
 }
 
-func usedMemory() configs.Size {
-	samples := []metrics.Sample{{Name: "/memory/classes/total:bytes"}, {Name: "/memory/classes/heap/released:bytes"}}
-	metrics.Read(samples)
-	return configs.Size(samples[0].Value.Uint64() - samples[1].Value.Uint64())
-}
+func usedMemory() configs.Size { return configs.Size(transport.MemoryUsed()) }
