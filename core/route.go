@@ -59,7 +59,11 @@ func (r *routing) reaches() int { return len(r.route) + len(r.delaying) }
 // It reports whether there is a BCC to hide.
 func routingKeys(m *message.Message, keys [][]byte) (_ [][]byte, blind bool) {
 	keys = append(keys, m.Key())
-	for f := range m.Properties().Headers().All() {
+	headers := m.Properties().Headers()
+	if !headers.MayHave("CC") {
+		return keys, false
+	}
+	for f := range headers.All() {
 		if f.Kind == message.Array && (string(f.Name) == "CC" || string(f.Name) == "BCC") {
 			keys, blind = appendKeys(keys, f.Value), blind || string(f.Name) == "BCC"
 		}

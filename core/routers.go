@@ -22,7 +22,7 @@ var exchangeTypes = map[string]func(*arguments) router{
 	"direct":            func(*arguments) router { return directRouter{} },
 	"fanout":            func(*arguments) router { return new(fanoutRouter) },
 	"topic":             func(*arguments) router { return newTopicRouter() },
-	"headers":           func(*arguments) router { return new(headersRouter) },
+	"headers":           newHeadersRouter,
 	"x-consistent-hash": newHashRouter,
 }
 

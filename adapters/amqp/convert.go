@@ -73,23 +73,23 @@ func (d *decoder) appendRest(p message.Properties) message.Properties {
 
 func decodeTable(dst message.Table, table amqp.Table) message.Table {
 	for f := range table.All() {
-		dst = decodeField(dst, f)
+		dst = dst.Append(message.Field{Name: alias.Bytes(f.Name), Kind: message.Kind(f.Type), Value: decodeValue(f.Type, f.Value)})
 	}
 	return dst
 }
 
-func decodeField(dst message.Table, f amqp.Field) message.Table {
-	field := message.Field{Name: alias.Bytes(f.Name), Kind: message.Kind(f.Type), Value: f.Value}
-	switch f.Type {
+func decodeValue(fieldType byte, value []byte) []byte {
+	switch fieldType {
 	case amqp.TypeTable:
-		field.Value = decodeTable(nil, f.Value)
+		return decodeTable(nil, value)
 	case amqp.TypeArray:
-		field.Value = nil
-		for element := range amqp.Array(f.Value).All() {
-			field.Value = decodeField(field.Value, element)
+		var elements message.Table
+		for f := range amqp.Array(value).All() {
+			elements = elements.Append(message.Field{Kind: message.Kind(f.Type), Value: decodeValue(f.Type, f.Value)})
 		}
+		return elements
 	}
-	return dst.Append(field)
+	return value
 }
 
 // encoder is the reverse of decoder. It leaves out what AMQP cannot carry: a

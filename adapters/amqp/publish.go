@@ -1,6 +1,7 @@
 package amqp
 
 import (
+	"bytes"
 	"cmp"
 
 	"github.com/warrenmq/warren/core/message"
@@ -107,6 +108,9 @@ const maxUnfinished = 256 << 20
 
 // checkCopyHeaders refuses a CC or BCC that would silently route nowhere.
 func checkCopyHeaders(headers amqp.Table) error {
+	if !bytes.Contains(headers, []byte("CC")) {
+		return nil
+	}
 	for f := range headers.All() {
 		if (f.Name == "CC" || f.Name == "BCC") && f.Type != amqp.TypeArray {
 			return amqp.Errorf(amqp.PreconditionFailed, "invalid message: the header %s must be an array of routing keys", f.Name)

@@ -7,6 +7,7 @@ import (
 	"math"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/warrenmq/warren/internal/alias"
 )
@@ -96,8 +97,17 @@ func (t Table) All() iter.Seq[Field] {
 	}
 }
 
+// MayHave is false only if no field's name contains the text. For more than a few fields,
+// that is many times quicker to find out than by going through them.
+func (t Table) MayHave(text string) bool {
+	return len(t) > 0 && (len(t) < 64 || strings.Contains(alias.String(t), text))
+}
+
 // Get returns the first field of that name, or the zero Field.
 func (t Table) Get(name string) Field {
+	if !t.MayHave(name) {
+		return Field{}
+	}
 	for f := range t.All() {
 		if string(f.Name) == name {
 			return f

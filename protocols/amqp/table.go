@@ -3,6 +3,8 @@ package amqp
 import (
 	"encoding/binary"
 	"iter"
+
+	"github.com/warrenmq/warren/internal/alias"
 )
 
 // The field types, as RabbitMQ tags them. Numbers are big-endian.
@@ -33,7 +35,6 @@ const MaxNesting = 64
 const (
 	lengthSize   = 4
 	sizePrefixed = -1
-	sizeUnknown  = -2
 )
 
 // Table is an encoded field table without its length prefix. It stays encoded so
@@ -104,7 +105,7 @@ func (t Table) Get(name string) (Field, bool) {
 
 // Append appends f, whose Value must have the size that its Type demands.
 func (t Table) Append(f Field) Table {
-	return Table(Array(appendShortString(t, f.Name)).Append(f))
+	return appendValue(appendShortString(t, f.Name), f.Type, f.Value)
 }
 
 // AppendString appends a long string.
@@ -139,12 +140,13 @@ func (t Table) appendTag(name string, fieldType byte) Table {
 }
 
 // Append appends the type and value of f, and ignores its name.
-func (a Array) Append(f Field) Array {
-	a = append(a, f.Type)
-	if valueSize(f.Type) == sizePrefixed {
-		return appendLong(a, f.Value)
+func (a Array) Append(f Field) Array { return appendValue(a, f.Type, f.Value) }
+
+func appendValue(dst []byte, fieldType byte, value []byte) []byte {
+	if dst = append(dst, fieldType); valueSizes[fieldType] == sizePrefixed {
+		dst = binary.BigEndian.AppendUint32(dst, uint32(len(value)))
 	}
-	return append(a, f.Value...)
+	return append(dst, value...)
 }
 
 // AppendString appends a long string.
@@ -163,78 +165,74 @@ func End(buf []byte, mark int) {
 	binary.BigEndian.PutUint32(buf[mark-lengthSize:], uint32(len(buf)-mark))
 }
 
-func valueSize(fieldType byte) int {
-	switch fieldType {
-	case TypeVoid:
-		return 0
-	case TypeBool, TypeInt8, TypeUint8:
-		return 1
-	case TypeInt16, TypeUint16:
-		return 2
-	case TypeInt32, TypeUint32, TypeFloat32:
-		return 4
-	case TypeDecimal:
-		return 5
-	case TypeInt64, TypeInt64Alt, TypeFloat64, TypeTimestamp:
-		return 8
-	case TypeString, TypeBytes, TypeArray, TypeTable:
-		return sizePrefixed
-	}
-	return sizeUnknown
+// valueSizes holds one more than each type's size, so that zero is for an unknown type.
+var valueSizes = [256]int8{
+	TypeVoid: 1, TypeBool: 2, TypeInt8: 2, TypeUint8: 2, TypeInt16: 3, TypeUint16: 3, TypeInt32: 5, TypeUint32: 5, TypeFloat32: 5,
+	TypeDecimal: 6, TypeInt64: 9, TypeInt64Alt: 9, TypeFloat64: 9, TypeTimestamp: 9,
+	TypeString: sizePrefixed, TypeBytes: sizePrefixed, TypeArray: sizePrefixed, TypeTable: sizePrefixed,
 }
 
-// read parses the field at the start of b and returns what follows it.
-func (f *Field) read(b []byte, named bool) (rest []byte, err error) {
-	at := 0
-	if named {
-		f.Name, at = shortStringAt(b, 0)
-	}
+// locate finds the value of the field whose type is at b[at]. Its end is zero if it is malformed.
+func locate(b []byte, at int) (start, end int) {
 	if at >= len(b) {
-		return nil, f.cutShort()
+		return 0, 0
 	}
-	f.Type, b = b[at], b[at+1:]
-	size := int64(valueSize(f.Type))
-	if size == sizeUnknown {
-		return nil, Errorf(FrameError, "table field %q has unknown type %q", f.Name, f.Type)
+	size := int64(valueSizes[b[at]]) - 1
+	if start = at + 1; size == sizePrefixed-1 && start+lengthSize <= len(b) {
+		size, start = int64(binary.BigEndian.Uint32(b[start:])), start+lengthSize
 	}
-	if size == sizePrefixed {
-		if len(b) < lengthSize {
-			return nil, f.cutShort()
-		}
-		size, b = int64(binary.BigEndian.Uint32(b)), b[lengthSize:]
+	if size < 0 || size > int64(len(b)-start) {
+		return 0, 0
 	}
-	if size > int64(len(b)) {
-		return nil, f.cutShort()
-	}
-	f.Value = b[:size:size]
-	return b[size:], nil
+	return start, start + int(size)
 }
 
-func (f *Field) cutShort() error {
-	return Errorf(FrameError, "table field %q is cut short", f.Name)
+// typeAt returns where the first field's type is, after its name if it has one.
+func typeAt(b []byte, named bool) int {
+	if named {
+		return 1 + int(b[0])
+	}
+	return 0
 }
 
 func each(b []byte, named bool, yield func(Field) bool) {
-	var f Field
 	for len(b) > 0 {
-		rest, err := f.read(b, named)
-		if err != nil || !yield(f) {
+		at := typeAt(b, named)
+		start, end := locate(b, at)
+		if end == 0 || !yield(Field{alias.String(b[min(1, at):at]), b[at], b[start:end:end]}) {
 			return
 		}
-		b = rest
+		b = b[end:]
 	}
 }
 
-func validate(b []byte, named bool, depth int) (err error) {
+func validate(b []byte, named bool, depth int) error {
 	if depth > MaxNesting {
 		return Errorf(FrameError, "table is nested more than %d deep", MaxNesting)
 	}
-	var f Field
-	for len(b) > 0 && err == nil {
-		b, err = f.read(b, named)
-		if err == nil && (f.Type == TypeTable || f.Type == TypeArray) {
-			err = validate(f.Value, f.Type == TypeTable, depth+1)
+	for len(b) > 0 {
+		at := typeAt(b, named)
+		start, end := locate(b, at)
+		if end == 0 {
+			return malformedField(b, at)
 		}
+		if b[at] == TypeTable || b[at] == TypeArray {
+			if err := validate(b[start:end], b[at] == TypeTable, depth+1); err != nil {
+				return err
+			}
+		}
+		b = b[end:]
 	}
-	return err
+	return nil
+}
+
+func malformedField(b []byte, at int) error {
+	var name string
+	if at > 0 {
+		name, _ = shortStringAt(b, 0)
+	}
+	if at < len(b) && valueSizes[b[at]] == 0 {
+		return Errorf(FrameError, "table field %q has unknown type %q", name, b[at])
+	}
+	return Errorf(FrameError, "table field %q is cut short", name)
 }
