@@ -48,8 +48,8 @@ func (c *Client) Register(evict func(cause error)) error {
 	all := &c.broker.online
 	all.mu.Lock()
 	defer all.mu.Unlock()
-	if limit := c.broker.limits.Connections; limit > 0 && all.count >= limit {
-		return refuse(Full, "the broker has %d connections, which is its limit", limit)
+	if c.broker.isFull() {
+		return refuse(Full, "the broker has %d connections, which is its limit", c.broker.limits.Connections)
 	}
 	if limits := c.vhost.Settings().Limits; limits.Reached(access.MaxConnections, c.vhost.connections) {
 		return refuse(Full, "access to vhost '%s' refused for user '%s': connection limit (%d) is reached",
@@ -72,6 +72,17 @@ func (c *Client) Register(evict func(cause error)) error {
 		c.expiry = time.AfterFunc(time.Until(expires), func() { evict(errExpired) })
 	}
 	return nil
+}
+
+// IsFull reports whether the broker has as many connections as it may.
+func (b *Broker) IsFull() bool {
+	b.online.mu.Lock()
+	defer b.online.mu.Unlock()
+	return b.isFull()
+}
+
+func (b *Broker) isFull() bool {
+	return b.limits.Connections > 0 && b.online.count >= b.limits.Connections
 }
 
 // Unregister undoes Register, if that was called.

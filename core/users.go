@@ -93,8 +93,13 @@ func (b *Broker) LimitUser(name string, edit func(access.Limits)) error {
 		limits := a.Limits.Clone()
 		edit(limits)
 		_, err := b.User(name)
-		return a.Amended(func(a *access.Account) { a.Limits = limits }), cmp.Or(err, checkLimitNames(limits, access.MaxConnections, access.MaxChannels))
+		return a.Amended(func(a *access.Account) { a.Limits = limits }), cmp.Or(err, CheckUserLimits(limits))
 	})
+}
+
+// CheckUserLimits refuses those that LimitUser would.
+func CheckUserLimits(limits access.Limits) error {
+	return checkLimitNames(limits, access.MaxConnections, access.MaxChannels)
 }
 
 // DeleteUser also ends the user's connections.

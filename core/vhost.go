@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 	"unicode/utf8"
 
+	"github.com/warrenmq/warren/core/access"
 	"github.com/warrenmq/warren/core/journal"
 	"github.com/warrenmq/warren/core/message"
 )
@@ -84,6 +85,11 @@ func newVHost(b *Broker, name string, id serial) *VHost {
 
 // OwnClient returns one for the broker's own work, such as dead-lettering. All is allowed to it.
 func (v *VHost) OwnClient() *Client { return &Client{broker: v.broker, vhost: v} }
+
+// ClientFor is OwnClient for what a user may do by virtue of a tag. Events name the user.
+func (v *VHost) ClientFor(user *access.User) *Client {
+	return &Client{broker: v.broker, vhost: v, user: user}
+}
 
 func (v *VHost) String() string { return "vhost '" + v.name + "'" }
 

@@ -34,7 +34,8 @@ type route struct {
 func routes() []route {
 	return slices.Concat(
 		withHead(overviewRoutes, nodeRoutes, healthRoutes, vhostRoutes, userRoutes, permissionRoutes),
-		withHead(queueRoutes, exchangeRoutes, bindingRoutes),
+		withHead(queueRoutes, exchangeRoutes, bindingRoutes, policyRoutes, parameterRoutes, limitRoutes, featureRoutes),
+		publishRoutes, fetchRoutes,
 
 		backupRoutes,
 

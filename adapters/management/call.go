@@ -1,10 +1,10 @@
 package management
 
 import (
-	"encoding/base64"
 	"errors"
 	"io"
 	"net/http"
+	"slices"
 
 	"github.com/labstack/echo/v4"
 
@@ -27,6 +27,9 @@ type call struct {
 }
 
 func (c *call) param(name string) string { return transport.PathValue(c.Request(), c.Param(name)) }
+
+// has reports whether the route has a parameter.
+func (c *call) has(param string) bool { return slices.Contains(c.ParamNames(), param) }
 
 // exchangeName takes amq.default for the default exchange, whose own name no path could hold.
 func (c *call) exchangeName() string {
@@ -53,8 +56,8 @@ func (c *call) decode(into any, limit int64, strict bool) error {
 	if err == nil && (len(raw) > 0 || strict) {
 		err = jsontext.Decode(raw, into, strict)
 	}
-	if _, ok := errors.AsType[base64.CorruptInputError](err); ok {
-		return badRequest("password_hash is not base64")
+	if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
+		return badRequest("the body is larger than %d bytes, which is the limit for this call", limit)
 	} else if err != nil {
 		return badRequest("the body is not the JSON that this call takes: %v", err)
 	}

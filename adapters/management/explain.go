@@ -52,7 +52,7 @@ func explainRoute(c *call, client *core.Client) error {
 		return err
 	}
 	if len(given.Headers) > 0 {
-		given.Properties = given.Properties.Without("headers").AppendTable("headers", given.Headers)
+		given.Properties = table(message.Table(given.Properties).Without("headers").AppendTable("headers", given.Headers))
 	}
 	e, err := given.envelope(c.exchangeName())
 	if err != nil {

@@ -48,9 +48,9 @@ func describeMessage(g core.Glimpse) messageJSON {
 
 // addressJSON is what a route depends on. Topic takes the place of the key, as for MQTT.
 type addressJSON struct {
-	RoutingKey *string       `json:"routing_key"`
-	Topic      *string       `json:"topic"`
-	Properties message.Table `json:"properties"`
+	RoutingKey *string `json:"routing_key"`
+	Topic      *string `json:"topic"`
+	Properties table   `json:"properties"`
 }
 
 const maxKeySize = 255
@@ -75,7 +75,7 @@ func (a *addressJSON) envelope(exchange string) (e message.Envelope, err error) 
 	}
 	e.Exchange = []byte(exchange)
 	for property := message.ContentType; property <= message.ClusterID; property++ {
-		if f := a.Properties.Get(property.String()); f.Present() && f.Kind != message.Void {
+		if f := message.Table(a.Properties).Get(property.String()); f.Present() && f.Kind != message.Void {
 			if err := setProperty(&e, property, f); err != nil {
 				return e, err
 			}

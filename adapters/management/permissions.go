@@ -1,83 +1,95 @@
 package management
 
 import (
-	"cmp"
-	"net/http"
 	"slices"
 
 	"github.com/warrenmq/warren/core"
 	"github.com/warrenmq/warren/core/access"
 )
 
-var permissionRoutes = []route{
-	{get, "permissions", administrators, onNames.list},
-	{get, "permissions/:vhost/:user", administrators, onNames.get},
-	{put, "permissions/:vhost/:user", administrators, onNames.put},
-	{remove, "permissions/:vhost/:user", administrators, onNames.delete},
-
-	{get, "topic-permissions", administrators, onTopics.list},
-	{get, "topic-permissions/:vhost/:user", administrators, onTopics.get},
-	{put, "topic-permissions/:vhost/:user", administrators, onTopics.put},
-	{remove, "topic-permissions/:vhost/:user", administrators, onTopics.delete},
+var permissionRoutes = slices.Concat(onNames.routes("permissions"), onTopics.routes("topic-permissions"), []route{
 	{remove, "topic-permissions/:vhost/:user/:exchange", administrators, onTopics.delete},
-}
+})
 
 // permissions are the calls for one of the two kinds.
 type permissions struct{ topics bool }
 
 var onNames, onTopics = permissions{false}, permissions{true}
 
+func (k permissions) routes(path string) []route {
+	return []route{
+		{get, path, administrators, k.list},
+		{get, "users/:user/" + path, administrators, k.list},
+		{get, "vhosts/:vhost/" + path, administrators, k.list},
+		{get, path + "/:vhost/:user", administrators, k.list},
+		{put, path + "/:vhost/:user", administrators, k.put},
+		{remove, path + "/:vhost/:user", administrators, k.delete},
+	}
+}
+
 type permissionJSON struct {
-	User      string  `json:"user"`
-	VHost     string  `json:"vhost"`
-	Exchange  *string `json:"exchange,omitempty"`
-	Configure *string `json:"configure,omitempty"`
+	Exchange  *string `json:"exchange"`
+	Configure *string `json:"configure"`
 	Write     *string `json:"write"`
 	Read      *string `json:"read"`
 }
 
-func (k permissions) of(u *access.User) (all []permissionJSON) {
+// grant is what a user may do in one place.
+type grant struct {
+	user string
+	access.Place
+	access.Permissions
+}
+
+func (k permissions) of(u *access.User) (all []grant) {
 	for place, p := range core.GrantsOf(u.Account()) {
-		described := permissionJSON{User: u.Name(), VHost: place.VHost, Write: &p[access.Write], Read: &p[access.Read]}
-		if place.Topics {
-			described.Exchange = &place.Exchange
-		} else {
-			described.Configure = &p[access.Configure]
-		}
 		if place.Topics == k.topics {
-			all = append(all, described)
+			all = append(all, grant{u.Name(), place, p})
 		}
 	}
-	slices.SortFunc(all, func(a, b permissionJSON) int {
-		if order := cmp.Compare(a.VHost, b.VHost); order != 0 || !k.topics {
-			return order
-		}
-		return cmp.Compare(*a.Exchange, *b.Exchange)
-	})
 	return all
 }
 
-func (k permissions) list(c *call) error {
-	all := []permissionJSON{}
-	for _, u := range c.broker.Users() {
-		all = append(all, k.of(u)...)
+func describeGrant(g grant) object {
+	third := field{"configure", g.Permissions[access.Configure]}
+	if g.Topics {
+		third = field{"exchange", g.Exchange}
 	}
-	return c.JSON(http.StatusOK, all)
+	return object{{"user", g.user}, {"vhost", g.VHost}, third, {"write", g.Permissions[access.Write]}, {"read", g.Permissions[access.Read]}}
 }
 
-func (k permissions) get(c *call) error {
-	u, err := c.broker.User(c.param("user"))
-	if err != nil {
+// find keeps to the user and the vhost of the path, if it has them.
+func (k permissions) find(c *call) (all []grant, err error) {
+	var users []*access.User
+	if c.has("user") {
+		u, err := c.broker.User(c.param("user"))
+		if users = append(users, u); err != nil {
+			return nil, err
+		}
+	} else {
+		users = c.broker.Users()
+	}
+	for _, u := range users {
+		all = append(all, k.of(u)...)
+	}
+	if c.has("vhost") {
+		_, err = c.broker.VHost(c.param("vhost"))
+		all = slices.DeleteFunc(all, func(g grant) bool { return g.VHost != c.param("vhost") })
+	}
+	return all, err
+}
+
+func (k permissions) list(c *call) error {
+	all, err := k.find(c)
+	switch isOne := c.has("user") && c.has("vhost"); {
+	case err != nil:
 		return err
-	}
-	switch found := slices.DeleteFunc(k.of(u), func(p permissionJSON) bool { return p.VHost != c.param("vhost") }); {
-	case len(found) == 0:
+	case isOne && len(all) == 0:
 		return errNotFound
-	case k.topics:
-		return c.JSON(http.StatusOK, found)
-	default:
-		return c.JSON(http.StatusOK, found[0])
+	case isOne && !k.topics:
+		return c.answer(describeGrant(all[0]))
 	}
+	return answerList(c, all, func(g grant) (string, string) { return g.VHost, g.user + "\x00" + g.Exchange }, describeGrant)
 }
 
 func (k permissions) put(c *call) error {

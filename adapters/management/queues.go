@@ -16,6 +16,8 @@ var queueRoutes = []route{
 	{put, "queues/:vhost/:queue", managers, asClient(putQueue)},
 	{remove, "queues/:vhost/:queue", managers, asClient(deleteQueue)},
 	{remove, "queues/:vhost/:queue/contents", managers, asClient(purgeQueue)},
+	// On one node every queue is where it should be.
+	{post, "rebalance/queues", administrators, func(c *call) error { return c.answerChange(false, nil) }},
 	{post, "queues/:vhost/:queue/actions", administrators, inVHost(actOnQueue)},
 }
 

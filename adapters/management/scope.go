@@ -40,7 +40,7 @@ func (c *call) vhost(allowed func(string) bool) (*core.VHost, error) {
 
 // vhosts returns that of the path or, if it has none, all that are allowed.
 func (c *call) vhosts(allowed func(string) bool) ([]*core.VHost, error) {
-	if !slices.Contains(c.ParamNames(), "vhost") {
+	if !c.has("vhost") {
 		return slices.DeleteFunc(c.broker.VHosts(), func(v *core.VHost) bool { return !allowed(v.Name()) }), nil
 	}
 	v, err := c.vhost(allowed)

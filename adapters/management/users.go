@@ -2,44 +2,45 @@ package management
 
 import (
 	"cmp"
-	"net/http"
+	"encoding/base64"
+	"maps"
+	"slices"
 
+	"github.com/warrenmq/warren/core"
 	"github.com/warrenmq/warren/core/access"
 )
 
 var userRoutes = []route{
 	{get, "whoami", managers, whoami},
-	{get, "users", administrators, listUsers},
+	{get, "users", administrators, func(c *call) error { return answerList(c, c.broker.Users(), identifyUser, describeUser) }},
+	{get, "users/without-permissions", administrators, listUsersWithoutPermissions},
+	{post, "users/bulk-delete", administrators, deleteUsers},
 	{get, "users/:user", administrators, getUser},
 	{put, "users/:user", administrators, putUser},
-	{remove, "users/:user", administrators, deleteUser},
-}
-
-type userJSON struct {
-	Name      string   `json:"name"`
-	Hash      []byte   `json:"password_hash"`
-	Algorithm string   `json:"hashing_algorithm"`
-	Tags      tags     `json:"tags"`
-	Limits    struct{} `json:"limits"`
+	{remove, "users/:user", administrators, func(c *call) error { return c.answerChange(false, c.broker.DeleteUser(c.param("user"))) }},
+	{get, "auth/hash_password/:password", administrators, hashPassword},
 }
 
 func tagsOf(u *access.User) tags { return append(tags{}, u.Account().Tags...) }
 
-func describeUser(u *access.User) userJSON {
-	password := u.Account().Password
-	return userJSON{Name: u.Name(), Hash: []byte(password.Value), Algorithm: password.Algorithm, Tags: tagsOf(u)}
+func identifyUser(u *access.User) (vhost, name string) { return "", u.Name() }
+
+func encodeHash(h access.Hash) string { return base64.StdEncoding.EncodeToString([]byte(h.Value)) }
+
+func describeUser(u *access.User) object {
+	a := u.Account()
+	return object{
+		{"name", u.Name()}, {"password_hash", encodeHash(a.Password)}, {"hashing_algorithm", a.Password.Algorithm},
+		{"tags", tagsOf(u)}, {"limits", a.Limits.Clone()},
+	}
 }
 
 func whoami(c *call) error {
-	return c.JSON(http.StatusOK, map[string]any{"name": c.user.Name(), "tags": tagsOf(c.user), "is_internal_user": !c.user.FromToken()})
+	return c.answer(object{{"name", c.user.Name()}, {"tags", tagsOf(c.user)}, {"is_internal_user", !c.user.FromToken()}})
 }
 
-func listUsers(c *call) error {
-	all := []userJSON{}
-	for _, u := range c.broker.Users() {
-		all = append(all, describeUser(u))
-	}
-	return c.JSON(http.StatusOK, all)
+func listUsersWithoutPermissions(c *call) error {
+	return answerList(c, slices.DeleteFunc(c.broker.Users(), func(u *access.User) bool { return len(onNames.of(u)) > 0 }), identifyUser, describeUser)
 }
 
 func getUser(c *call) error {
@@ -47,27 +48,66 @@ func getUser(c *call) error {
 	if err != nil {
 		return err
 	}
-	return c.JSON(http.StatusOK, describeUser(u))
+	return c.answer(describeUser(u))
 }
 
 func putUser(c *call) error {
 	var given struct {
-		userJSON
-		Password *string `json:"password"`
+		Password  *string       `json:"password"`
+		Hash      *string       `json:"password_hash"`
+		Algorithm string        `json:"hashing_algorithm"`
+		Tags      tags          `json:"tags"`
+		Limits    access.Limits `json:"limits"`
 	}
 	if err := c.read(&given); err != nil {
 		return err
 	}
+	if err := core.CheckUserLimits(given.Limits); err != nil {
+		return err
+	}
+	name, plain := c.param("user"), *cmp.Or(given.Password, new(""))
+	hash, err := base64.StdEncoding.DecodeString(*cmp.Or(given.Hash, new("")))
+	_, absent := c.broker.User(name)
 	var password *access.Hash
 	switch {
-	case given.Password != nil && len(given.Hash) > 0:
+	case err != nil:
+		return badRequest("password_hash is not base64")
+	case given.Password == nil && given.Hash == nil && given.Tags == nil:
+		return missing("tags")
+	case plain != "" && len(hash) > 0:
 		return badRequest("give password or password_hash, not both")
-	case given.Password != nil && *given.Password != "":
-		password = new(c.broker.HashPassword(*given.Password))
-	case given.Password != nil || given.Hash != nil:
-		password = &access.Hash{Algorithm: cmp.Or(given.Algorithm, access.SHA256), Value: string(given.Hash)}
+	case plain != "":
+		password = new(c.broker.HashPassword(plain))
+	case given.Password != nil || given.Hash != nil || absent != nil:
+		password = &access.Hash{Algorithm: cmp.Or(given.Algorithm, access.SHA256), Value: string(hash)}
 	}
-	return c.answerChange(c.broker.PutUser(c.param("user"), password, given.Tags))
+	created, err := c.broker.PutUser(name, password, given.Tags)
+	if err == nil && len(given.Limits) > 0 {
+		err = c.broker.LimitUser(name, func(limits access.Limits) { maps.Copy(limits, given.Limits) })
+	}
+	return c.answerChange(created, err)
 }
 
-func deleteUser(c *call) error { return c.answerChange(false, c.broker.DeleteUser(c.param("user"))) }
+// deleteUsers passes over those who do not exist.
+func deleteUsers(c *call) error {
+	var given struct {
+		Users []string `json:"users"`
+	}
+	if err := c.read(&given); err != nil {
+		return err
+	}
+	if given.Users == nil {
+		return missing("users")
+	}
+	for _, name := range given.Users {
+		if err := c.broker.DeleteUser(name); err != nil && !core.IsNotFound(err) {
+			return err
+		}
+	}
+	return c.answerChange(false, nil)
+}
+
+// hashPassword makes the hash that password_hash is taken for when no algorithm is named.
+func hashPassword(c *call) error {
+	return c.answer(object{{"ok", encodeHash(access.NewHash(access.SHA256, c.param("password")))}})
+}
