@@ -107,6 +107,10 @@ linters:
             - {pkg: github.com/warrenmq/warren/adapters, desc: protocols meet only in core}
             - {pkg: github.com/warrenmq/warren/protocols, desc: protocols meet only in core}
             - {pkg: github.com/warrenmq/warren/storage, desc: adapters reach storage through core}
+        adapter-console:
+          files: ["${base-path}/adapters/console/**"]
+          deny:
+            - {pkg: github.com/warrenmq/warren, desc: the console knows the broker only by its API}
         transport:
           list-mode: lax
           files: ["${base-path}/adapters/transport/**"]

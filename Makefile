@@ -69,8 +69,9 @@ lint-python: $(VENV)/installed
 	$(VENV)/bin/ruff format --no-cache --diff interop
 
 lint-js: $(MODULES)/go.mod
-	cd interop && node_modules/.bin/eslint --max-warnings 0 .
-	cd interop && node_modules/.bin/tsc
+	$(MODULES)/.bin/eslint --config interop/eslint.config.js --max-warnings 0 interop adapters/console
+	$(MODULES)/.bin/tsc --project interop
+	$(MODULES)/.bin/tsc --project adapters/console
 
 $(LINT):
 	GOBIN="$(CURDIR)/bin" $(GO) install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)

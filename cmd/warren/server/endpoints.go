@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/warrenmq/warren/adapters/amqp"
+	"github.com/warrenmq/warren/adapters/console"
 	"github.com/warrenmq/warren/adapters/http"
 	"github.com/warrenmq/warren/adapters/management"
 	"github.com/warrenmq/warren/adapters/mqtt"
@@ -98,6 +99,8 @@ func (a *adapters) apis() nethttp.Handler {
 	return nethttp.HandlerFunc(func(w nethttp.ResponseWriter, r *nethttp.Request) {
 		if strings.HasPrefix(r.URL.Path, "/api/") {
 			a.management.ServeHTTP(w, r)
+		} else if console.Serves(r.URL.Path) {
+			console.Serve(w, r)
 		} else {
 			a.http.ServeHTTP(w, r)
 		}
