@@ -86,7 +86,7 @@ export function hexDump(base64) {
   const hex = (/** @type {number} */ n, digits = 2) => n.toString(16).padStart(digits, "0");
   const dump = lines.map((line, i) => {
     const codes = [...line].map((c) => hex(c.charCodeAt(0))).join(" ");
-    return `${hex(i * 16, 6)}  ${codes.padEnd(47)}  ${line.replace(/[^ -~]/g, ".")}`;
+    return `${hex(i * 16, 4)}  ${codes.padEnd(47)}  ${line.replace(/[^ -~]/g, ".")}`;
   });
   return dump.join("\n");
 }

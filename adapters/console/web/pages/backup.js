@@ -1,6 +1,7 @@
 import { path, post, request } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { bytes, visible } from "../lib/format.js";
+import { save } from "../lib/save.js";
 import { viewer } from "../lib/viewer.js";
 import { ask } from "../ui/dialog.js";
 import { choiceField, fileField } from "../ui/fields.js";
@@ -25,9 +26,7 @@ async function download({ signal, report }, source, fallback) {
     throw new Error(`The download broke off after ${bytes(size)}, and nothing was saved.`);
   });
   const name = /filename="?([^";]+)/.exec(headers.get("Content-Disposition") ?? "")?.[1] ?? fallback;
-  const href = URL.createObjectURL(content);
-  Object.assign(document.createElement("a"), { href, download: name }).click();
-  URL.revokeObjectURL(href);
+  save(name, content);
   return `Downloaded ${name}, ${bytes(size)}.`;
 }
 

@@ -75,7 +75,7 @@ export function exchangeWatch(until, vhost, name) {
   }
 
   // A message that has been opened would soon scroll away.
-  const messageView = messageViews(() => vhost, () => watching && pause());
+  const messageView = messageViews(() => vhost, { onOpen: () => pause(error) });
   const search = searchBox(until, "search", "Only keys that contain", redraw);
   watch();
 

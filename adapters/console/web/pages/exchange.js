@@ -68,7 +68,7 @@ function route(until, vhost, exchange) {
   const address = addressFields(() => exchange);
   const preview = routePreview(until, () => ({ vhost, exchange, address: { ...address.key(), properties: { headers: address.headers() } } }));
   return () => [
-    panel("Where would a message go?", h("div.padded.narrow", { oninput: preview.changed }, address.view())),
+    panel("Where would a message go?", h("div.padded.narrow", { oninput: preview.changed }, address.keyView(), address.headersView())),
     preview.view(),
   ];
 }

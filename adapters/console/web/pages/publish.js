@@ -3,7 +3,7 @@ import { h } from "../lib/dom.js";
 import { parameter } from "../lib/location.js";
 import { redraw } from "../lib/redraw.js";
 import { addressFields } from "../ui/address-fields.js";
-import { checkField, choiceField, namesIn, textField, vhostField } from "../ui/fields.js";
+import { checkField, namesIn, textField, vhostField } from "../ui/fields.js";
 import { heading, panel, problem } from "../ui/layout.js";
 import { pairsField } from "../ui/pairs-field.js";
 import { routePreview } from "../ui/route.js";
@@ -31,13 +31,13 @@ export function publishPage(until) {
   const exchange = textField("Exchange", {
     value: parameter("exchange") || "amq.topic",
     suggest: namesIn(() => ["exchange", vhost.value]),
-    hint: "amq.default routes to the queue that the key names.",
+    attributes: { placeholder: "amq.default" },
   });
   const address = addressFields(() => exchange.value, parameter("key"));
   const body = textField("Body", { lines: 6 });
-  const encoding = choiceField("The body is", { string: "Text", base64: "Bytes, in Base64" });
+  const base64 = checkField("Body is Base64");
   const persistent = checkField("Persistent", { value: true });
-  const retain = checkField("Retain", { hint: "New subscribers of the topic get it." });
+  const retain = checkField("Retain");
   const properties = pairsField("Properties", "property", { known: PROPERTIES });
 
   /** @returns {import("../ui/route.js").Draft} */
@@ -63,7 +63,7 @@ export function publishPage(until) {
     toast("");
     try {
       const to = draft();
-      const message = { ...to.address, payload: body.value, payload_encoding: encoding.value };
+      const message = { ...to.address, payload: body.value, payload_encoding: base64.value ? "base64" : "string" };
       const { routed } = await post(path`exchanges/${to.vhost}/${to.exchange}/publish`, { body: message });
       toast(routed ? "Published the message." : "Published the message, but no queue got it.");
     } catch (thrown) {
@@ -78,8 +78,12 @@ export function publishPage(until) {
     h("div.columns.form-first",
       panel("Message",
         h("form.padded", { onsubmit, oninput: preview.changed },
-          [vhost, exchange, address, properties, body, encoding, persistent].map((field) => field.view()),
-          address.hasTopics() && retain.view(),
+          h("div.fields.uneven", exchange.view(), vhost.view()),
+          address.keyView(),
+          body.view(),
+          h("div.actions.spread", persistent.view(), address.hasTopics() && retain.view(), base64.view()),
+          address.headersView(),
+          properties.view(),
           problem(error),
           h("button.primary", { "aria-disabled": busy && "true" }, "Publish"))),
       preview.view()),

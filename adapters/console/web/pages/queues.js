@@ -47,7 +47,7 @@ export const queueBadges = (queue) =>
     queue.role && badge(ROLES[queue.role]),
     queue.type !== "classic" && badge(queue.type),
     !queue.durable && badge("transient"),
-    queue.exclusive && badge("exclusive"),
+    queue.exclusive && !queue.role && badge("exclusive"),
     queue.auto_delete && badge("auto-delete"),
     queue.policy && badge(`policy ${queue.policy}`, "good"));
 

@@ -24,6 +24,7 @@ export function addressFields(exchange, value) {
     hasTopics,
     key: () => ({ [hasTopics() ? syntax.value : "routing_key"]: key.value }),
     headers: () => headers.value,
-    view: () => [h("div.fields", key.view(), hasTopics() && syntax.view()), headers.view()],
+    keyView: () => h("div.fields.uneven", key.view(), hasTopics() && syntax.view()),
+    headersView: headers.view,
   };
 }

@@ -77,7 +77,7 @@ function bindingsPanel(until, list, { title, none, end, add }) {
  */
 export const bindingsTo = (until, vhost, kind, name) =>
   bindingsPanel(until, kind === "queue" ? path`queues/${vhost}/${name}/bindings` : path`exchanges/${vhost}/${name}/bindings/destination`, {
-    title: "Bound to",
+    title: kind === "queue" ? "Bindings" : "Fed by",
     none: "No other exchange routes here.",
     end: { label: "Exchange", cell: (row) => linkTo("exchange", vhost, row.source) },
     add: () => bind(vhost, { kind, destination: name }),

@@ -30,13 +30,24 @@ export function messageBrowser(until, { vhost, source, none, describe, choosable
   let trail = [];
   /** @type {Set<string>} */
   const ticked = new Set();
-  const messageView = messageViews(vhost);
+  const messageView = messageViews(vhost, { loadWhole });
 
-  /** @type {Live<{items: Message[], next: string | null}>} */
-  const live = new Live(until, (signal) => {
-    const [path, query] = source();
-    return get(path, { signal, query: { ...query, limit: PAGE_SIZE, truncate: TRUNCATE, after: trail.at(-1) } });
-  }, 0);
+  /** @type {(query: Record<string, string | number | undefined>, signal: AbortSignal) => Promise<{items: Message[], next: string | null}>} */
+  function load(query, signal) {
+    const [path, filters] = source();
+    return get(path, { signal, query: { ...filters, ...query } });
+  }
+
+  const live = new Live(until, (signal) => load({ limit: PAGE_SIZE, truncate: TRUNCATE, after: trail.at(-1) }, signal), 0);
+
+  /** @param {Message} message */
+  async function loadWhole({ id, payload_bytes }) {
+    const shown = live.value?.items ?? [];
+    const after = shown[shown.findIndex((other) => other.id === id) - 1]?.id ?? trail.at(-1);
+    const [found] = (await load({ limit: 1, truncate: payload_bytes, after }, until)).items;
+    if (found?.id !== id) throw new Error("The message is no longer there.");
+    return found;
+  }
 
   const candidates = () => live.value?.items.filter((message) => choosable?.(message)) ?? [];
   /** Only what is in sight counts as chosen. */

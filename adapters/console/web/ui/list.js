@@ -190,5 +190,5 @@ export function vhostPicker(changed, all) {
   return vhosts.length > 1 &&
     h("select", { "aria-label": "Vhost", onchange },
       all && h("option", { value: "" }, all),
-      vhosts.map((vhost) => h("option", { key: vhost, value: vhost, selected: vhost === chosen }, visible(vhost))));
+      vhosts.map((vhost) => h("option", { key: vhost, value: vhost, selected: vhost === chosen }, `Vhost ${visible(vhost)}`)));
 }

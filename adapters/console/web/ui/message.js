@@ -3,8 +3,10 @@
 import { h } from "../lib/dom.js";
 import { bytes, hexDump, indented, moment, visible, visibleLines } from "../lib/format.js";
 import { redraw } from "../lib/redraw.js";
-import { facts } from "./layout.js";
+import { save } from "../lib/save.js";
+import { button, facts } from "./layout.js";
 import { code, linkTo, muted, named, yesOrNo } from "./text.js";
+import { toast } from "./toast.js";
 
 /** @typedef {import("../lib/dom.js").View} View */
 /** @typedef {import("../lib/types.js").Message} Message */
@@ -15,9 +17,9 @@ export const TRUNCATE = 32_768;
 /**
  * Returns what shows messages. It draws the inside only of those that are open.
  * @param {() => string} vhost
- * @param {() => void} [onOpen]
+ * @param {{onOpen?: () => void, loadWhole?: (message: Message) => Promise<Message>}} more
  */
-export function messageViews(vhost, onOpen) {
+export function messageViews(vhost, { onOpen, loadWhole }) {
   const opened = new Set();
   /**
    * @param {Message} message
@@ -39,7 +41,7 @@ export function messageViews(vhost, onOpen) {
           h("span.notes", notes),
           h("span.size", bytes(message.payload_bytes)),
           h("span.time", time)),
-        opened.has(message.id) && inside(message, vhost())));
+        opened.has(message.id) && inside(message, vhost(), loadWhole)));
   };
 }
 
@@ -47,18 +49,25 @@ export function messageViews(vhost, onOpen) {
 const rowsOf = (table) =>
   Object.entries(table).map(/** @returns {[View, View]} */ ([name, value]) => [
     named(name),
-    typeof value === "string" ? code(value) : h("code.lines", visibleLines(JSON.stringify(value, null, 2))),
+    typeof value === "string" ? code(value) : code(JSON.stringify(value, null, 1).replace(/\n */g, " ")),
   ]);
+
+/** @param {Message} message */
+const bodyOf = ({ payload, payload_encoding }) =>
+  payload_encoding === "base64" ? Uint8Array.from(atob(payload), (c) => c.charCodeAt(0)) : new TextEncoder().encode(payload);
 
 /**
  * @param {Message} message
  * @param {string} vhost
+ * @param {(message: Message) => Promise<Message>} [loadWhole]
  */
-function inside(message, vhost) {
+function inside(message, vhost, loadWhole) {
   const { headers = {}, ...properties } = message.properties;
   const { payload, payload_bytes: size } = message;
   const binary = message.payload_encoding === "base64";
-  const fetched = binary ? atob(payload).length : new TextEncoder().encode(payload).length;
+  const fetched = bodyOf(message).length;
+  const whole = fetched === size ? async () => message : loadWhole;
+  const saveBody = () => whole?.(message).then((found) => save("message.bin", bodyOf(found)), (error) => toast(error.message));
   return h("div.inside",
     h("div",
       h("h3", "Properties"),
@@ -73,7 +82,9 @@ function inside(message, vhost) {
       ]),
       Object.keys(headers).length > 0 && [h("h3", "Headers"), facts(rowsOf(headers))]),
     h("div",
-      h("h3", "Body ", fetched < size && muted(`(the first ${bytes(fetched)} of ${bytes(size)})`)),
+      h("h3",
+        fetched < size ? `Body: the first ${bytes(fetched)} of ${bytes(size)}` : "Body",
+        size > 0 && whole && button("Save", saveBody, { class: "small", label: "Save the body" })),
       size === 0 ? muted("(empty)") : h("pre", { tabindex: 0, class: binary && "hex" }, binary ? hexDump(payload) : visibleLines(indented(payload)))));
 }
 

@@ -21,12 +21,13 @@ import { exchangeName } from "./text.js";
  */
 
 const BOX = { width: 196, height: 44 };
-const [ROW, GAP, BEND, MARGIN] = [54, 190, 44, 4];
+const [ROW, GAP, BEND, MARGIN] = [54, 196, 44, 4];
 /** How many bindings of an exchange are drawn. */
 const MOST = { matched: 30, withheld: 5, unmatched: 5 };
 
 /** @param {Edge} edge */
-function conditionOf({ routing_key, arguments: table }) {
+function conditionOf({ routing_key, topic_filter, arguments: table }) {
+  if (topic_filter) return routing_key;
   const terms = Object.entries(table ?? {}).map(([name, value]) => `${name}=${JSON.stringify(value)}`);
   return [routing_key, ...terms].filter(Boolean).join(" ");
 }
@@ -69,7 +70,7 @@ function treeOf({ exchanges }) {
 }
 
 /**
- * SVG does not cut text, so this does, and keeps all of it for the pointer.
+ * SVG does not cut text, so this does: in the middle, since names often differ only at their end.
  * @param {string} selector
  * @param {{x: number, y: number}} at
  * @param {string} text
@@ -78,7 +79,8 @@ function treeOf({ exchanges }) {
 function label(selector, at, text, room) {
   const characters = [...visible(text)];
   const cut = characters.length > room;
-  return h(selector, at, cut ? `${characters.slice(0, room - 1).join("")}…` : visible(text), cut && h("title", visible(text)));
+  if (cut) characters.splice(Math.floor(room / 3), characters.length - room + 1, "…");
+  return h(selector, at, characters.join(""), cut && h("title", visible(text)));
 }
 
 /**
@@ -110,7 +112,7 @@ export function routeDrawing(vhost, explanation) {
         h("g.edge", { class: next.outcome },
           h("path", { d: `M${from} ${y}${course}H${to - 2}` }),
           h("path.head", { d: `M${to - 8} ${level - 5}l6 5l-6 5` }),
-          label("text", { x: from + BEND - 6, y: level - 7 }, next.via, 19)));
+          label("text", { x: from + BEND - 6, y: level - 7 }, next.via, 20)));
     }
     return y;
   }

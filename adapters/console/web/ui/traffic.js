@@ -30,7 +30,7 @@ export const trafficCharts = (depth, stats = {}) =>
     rateChart("Message rates", [
       rateSeries("Published", "first", stats.publish_details),
       rateSeries("Delivered", "second", stats.deliver_get_details),
-      rateSeries("Acknowledged", "third", stats.ack_details),
+      rateSeries("Acked", "third", stats.ack_details),
       rateSeries("Redelivered", "fourth", stats.redeliver_details),
     ]));
 
