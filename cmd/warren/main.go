@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/warrenmq/warren/cmd/warren/exit"
+	"github.com/warrenmq/warren/cmd/warren/operate"
 	"github.com/warrenmq/warren/cmd/warren/output"
 	"github.com/warrenmq/warren/cmd/warren/server"
 )
@@ -27,6 +28,9 @@ func newRootCommand() *cobra.Command {
 		SilenceUsage:  true,
 	}
 	addGroup(root, "Running a broker:", newServeCommand(), newBenchCommand(), newConfigCommand(), newCheckCommand(), newVersionCommand())
+	addGroup(root, "Messages:", operate.Messages()...)
+	addGroup(root, "Queues, routes and clients:", operate.Topology()...)
+	addGroup(root, "Access:", operate.Access()...)
 	addGroup(root, "Saving and restoring:", newBackupCommand(), newRestoreCommand())
 	return root
 }

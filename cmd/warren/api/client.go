@@ -66,6 +66,16 @@ func (c *Client) Get(ctx context.Context, path string, into any) error {
 	return err
 }
 
+// Names returns the names in a list.
+func (c *Client) Names(ctx context.Context, path string) (names []string, err error) {
+	var items []struct{ Name string }
+	_, err = c.Call(ctx, Request{Path: path, Query: url.Values{"columns": {"name"}}}, &items)
+	for _, item := range items {
+		names = append(names, item.Name)
+	}
+	return names, err
+}
+
 // Call decodes the answer's JSON, unless into is nil, and returns its HTTP status.
 func (c *Client) Call(ctx context.Context, r Request, into any) (status int, err error) {
 	answer, err := c.Open(ctx, r)

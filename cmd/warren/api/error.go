@@ -9,6 +9,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/warrenmq/warren/cmd/warren/exit"
@@ -42,6 +43,18 @@ func (e *Error) ExitStatus() exit.Status {
 	}
 }
 
+// HasStatus reports whether err is the broker's own answer with one of these HTTP statuses.
+func HasStatus(err error, statuses ...int) bool {
+	e, ok := errors.AsType[*Error](err)
+	return ok && e.Body != nil && slices.Contains(statuses, e.Status)
+}
+
+// missingTags has RabbitMQ's reasons, and the tag that each asks for.
+var missingTags = map[string]string{
+	"Not management user": "management", "Not policymaker user": "policymaker",
+	"Not monitor user": "monitoring", "Not administrator user": "administrator",
+}
+
 func (c *Client) refusal(answer *http.Response) error {
 	body, err := io.ReadAll(io.LimitReader(answer.Body, maxErrorSize))
 	if err != nil {
@@ -53,10 +66,13 @@ func (c *Client) refusal(answer *http.Response) error {
 		return &Error{Status: answer.StatusCode, Reason: fmt.Sprintf("%s answers %q, which is not a broker's answer: check --url", c.URL, answer.Status)}
 	}
 	e := &Error{answer.StatusCode, cmp.Or(said.Reason, said.Message, said.Error, answer.Status), body}
+	tag, lacksTag := missingTags[said.Reason]
 	switch {
+	case lacksTag:
+		e.Reason = fmt.Sprintf(`refused: this needs the tag %s, which an administrator can give with "warren users set %s --tags %[1]s"`, tag, cmp.Or(c.User, "USER"))
 	// The spelling tells a missing right from a failed login, in RabbitMQ too.
 	case said.Error == "not_authorised" || e.Status == http.StatusForbidden:
-		e.Reason = fmt.Sprintf(`refused: %s (an administrator can change that with "warren permissions" and "warren users")`, e.Reason)
+		e.Reason = fmt.Sprintf(`refused: %s (an administrator can change that with "warren permissions set")`, e.Reason)
 	case e.Status == http.StatusUnauthorized:
 		e.Reason = fmt.Sprintf("%s refused the login (%s): %s", c.URL, e.Reason, c.loginAdvice())
 	}

@@ -22,6 +22,7 @@ const (
 	Unroutable  Status = 8
 	TimedOut    Status = 9
 	Interrupted Status = 130
+	ClosedPipe  Status = 141
 )
 
 type failure struct {

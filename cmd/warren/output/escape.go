@@ -32,6 +32,19 @@ func Escape(text string) string {
 	return escaped.String()
 }
 
+// EscapeLines is Escape for text whose line breaks and tabs are its layout.
+func EscapeLines(text string) string {
+	var escaped strings.Builder
+	for {
+		at := strings.IndexAny(text, "\n\t")
+		if at < 0 {
+			return escaped.String() + Escape(text)
+		}
+		escaped.WriteString(Escape(text[:at]) + text[at:at+1])
+		text = text[at+1:]
+	}
+}
+
 func isUnsafe(r rune) bool { return r == utf8.RuneError || !unicode.IsGraphic(r) }
 
 // IsTerminal reports whether a stream is one.

@@ -2,7 +2,6 @@ package output
 
 import (
 	"bufio"
-	"encoding/json"
 	"fmt"
 	"io"
 	"maps"
@@ -78,13 +77,20 @@ func Text(value any) string {
 		return map[bool]string{true: "yes", false: "no"}[v]
 	case []string:
 		return strings.Join(v, ", ")
+	case []any:
+		texts := make([]string, len(v))
+		for i, item := range v {
+			texts[i] = Text(item)
+		}
+		return Text(texts)
 	case map[string]any:
 		var pairs []string
 		for _, key := range slices.Sorted(maps.Keys(v)) {
 			text, isText := v[key].(string)
-			if !isText {
-				encoded, _ := json.Marshal(v[key]) // it came from JSON
-				text = string(encoded)
+			if !isText || text == "" || strings.Contains(text, " ") {
+				var encoded strings.Builder
+				_ = JSONLine(&encoded, v[key]) // it came from JSON
+				text = strings.TrimSpace(encoded.String())
 			}
 			pairs = append(pairs, key+"="+text)
 		}

@@ -79,7 +79,7 @@ func (s *Session) connect() error {
 	if s.VHost = s.setting("vhost"); s.VHost == "" && s.cmd.Flags().Changed("vhost") {
 		return errors.New("--vhost cannot be empty: the default vhost is /")
 	}
-	s.VHost = cmp.Or(s.VHost, "/")
+	s.VHost, s.VHostChosen = cmp.Or(s.VHost, "/"), s.VHost != ""
 	return s.chooseLogin(inURL, config.Certificates != nil)
 }
 

@@ -20,12 +20,14 @@ import (
 // Session is one run of a command.
 type Session struct {
 	// Context ends at the first SIGINT or SIGTERM, with ErrInterrupted as its cause.
-	Context  context.Context
-	Client   *api.Client
-	VHost    string
-	JSON     bool
-	In       io.Reader
-	Out, Err io.Writer
+	Context context.Context
+	Client  *api.Client
+	VHost   string
+	// VHostChosen is false if VHost is only the default.
+	VHostChosen bool
+	JSON        bool
+	In          io.Reader
+	Out, Err    io.Writer
 
 	cmd *cobra.Command
 	// unattended forbids questions.
@@ -40,6 +42,8 @@ func Command(cmd *cobra.Command, run func(s *Session, args []string) error) *cob
 	cmd.Flags().SortFlags = false
 	cmd.Flags().Bool("json", false, "print JSON, for scripts")
 	addConnectionFlags(cmd.Flags())
+	_ = cmd.RegisterFlagCompletionFunc("vhost", Names("vhosts")) // it fails only for a flag that is missing
+	cmd.SetUsageTemplate(usageTemplate)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		signalled, stopCatching := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
 		defer stopCatching()
@@ -74,6 +78,14 @@ func (s *Session) Done(result any, format string, args ...any) error {
 		return output.JSON(s.Out, result)
 	}
 	return output.Line(s.Out, fmt.Sprintf(format, args...))
+}
+
+// DoneOne is Done for one of several results, each of which has one line of JSON.
+func (s *Session) DoneOne(result any, format string, args ...any) error {
+	if s.JSON {
+		return output.JSONLine(s.Out, result)
+	}
+	return s.Done(result, format, args...)
 }
 
 // Note writes a line to stderr.
