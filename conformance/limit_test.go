@@ -153,7 +153,7 @@ func TestLimitOnConnectionsAndWaitingRequests(t *testing.T) {
 	leaving, reader := guest.stomp(), guest.visit("amqp", "t")
 	guest.mqtt()
 	guest.visit("http", "t")
-	full := verdicts{"amqp 530", "mqtt3 0x03", "mqtt5 0x97", "stomp ERROR", "http 429"}
+	full := atItsLimit
 	for _, entrance := range everyEntrance {
 		guest.expect(entrance, subscribing(entrance, "t"), full)
 	}

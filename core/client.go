@@ -19,7 +19,7 @@ import (
 // WhenSafe or Sync.
 type Client struct {
 	// Label is the adapter's, for whoever has Broker.Clients. It is set before Register.
-	Label any
+	Label Label
 
 	broker *Broker
 	vhost  *VHost
@@ -45,6 +45,12 @@ type Client struct {
 	overdrawn bool
 
 	waiting waiters
+}
+
+// Label is what makes a client a connection.
+type Label interface {
+	// Place names one of its channels or, for zero, the connection. It takes no lock.
+	Place(channel uint16) string
 }
 
 // User returns who the client logged in as.

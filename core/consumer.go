@@ -75,10 +75,11 @@ type ConsumeOptions struct {
 	AutoAck bool
 	// Exclusive makes it the queue's only consumer.
 	Exclusive bool
+	// Channel and Tag are what operators know it by.
+	Channel uint16
+	Tag     string
 	// Arguments may have x-priority and x-consumer-timeout.
 	Arguments message.Table
-	// Tag is what operators know it by.
-	Tag string
 }
 
 // Consumer is a subscription to a queue.

@@ -151,11 +151,11 @@ func (ch *change) createQueue(spec QueueSpec, r *rules) (*Queue, error) {
 	q := newQueue(ch.VHost, ch.broker.newSerial(), spec, r)
 	ch.queues[spec.Name] = q
 	q.obeyPolicies()
-	ch.emit(QueueCreated, q.headers)
 	if spec.Exclusive {
 		q.owner = ch.client
 		q.owner.owned.add(q, placeInOwner)
 	}
+	ch.emit(QueueCreated, q.headers)
 	if q.stored {
 		ch.define(q.definition())
 		ch.define(ch.broker.lastSerialDefinition())

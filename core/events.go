@@ -3,7 +3,6 @@ package core
 import (
 	"encoding/binary"
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -152,7 +151,20 @@ func named(name string) func() message.Table {
 
 func (q *Queue) headers() message.Table {
 	return named(q.spec.Name)().AppendBool("durable", q.spec.Durable).AppendBool("auto_delete", q.spec.AutoDelete).
-		AppendBool("exclusive", q.spec.Exclusive).AppendString("type", q.kind()).AppendTable("arguments", q.spec.Arguments)
+		AppendBool("exclusive", q.spec.Exclusive).AppendString("owner_pid", q.owner.place(0)).
+		AppendString("type", q.kind()).AppendTable("arguments", q.spec.Arguments)
+}
+
+func (c *Client) place(channel uint16) string {
+	if c == nil || c.Label == nil {
+		return ""
+	}
+	return c.Label.Place(channel)
+}
+
+func loginHeaders(login *access.Login, name string) message.Table {
+	return named(name)().AppendString("peer_host", login.From.String()).AppendString("protocol", login.Protocol).
+		AppendString("connection_name", login.Connection).AppendString("connection_type", "network")
 }
 
 func (e *exchange) headers() message.Table {
@@ -177,6 +189,7 @@ func (c *Consumer) emit(e Event) {
 	c.client.broker.Emit(e, func() message.Table {
 		about := c.about()
 		return c.client.signed(message.Table{}.AppendString("consumer_tag", about.Tag).AppendString("queue", c.queue.spec.Name).
+			AppendString("channel", c.client.place(about.Channel)).
 			AppendBool("exclusive", c.exclusive).AppendBool("ack_required", !c.autoAck).AppendInt("prefetch_count", int64(c.prefetch)).
 			AppendTable("arguments", about.Arguments))
 	})
@@ -193,7 +206,13 @@ func (b *Broker) emitChanges(name string, before, after *access.Account) {
 		b.Emit(PasswordChanged, named(name))
 	}
 	if !slices.Equal(before.Tags, after.Tags) {
-		b.Emit(TagsSet, func() message.Table { return named(name)().AppendString("tags", strings.Join(after.Tags, ",")) })
+		b.Emit(TagsSet, func() message.Table {
+			var tags message.Table
+			for _, tag := range after.Tags {
+				tags = tags.AppendString("", tag)
+			}
+			return named(name)().Append(message.Field{Name: []byte("tags"), Kind: message.Array, Value: tags})
+		})
 	}
 	emit := func(place access.Place, p access.Permissions, onNames, onTopics Event) {
 		event, third, value := onNames, "configure", p[access.Configure]

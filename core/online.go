@@ -14,6 +14,7 @@ type online struct {
 	clients map[*access.User]roster[Client]
 	usage   map[access.ID]usage
 	count   int
+	sweeps  []func()
 	// shunning has the groups in which a message waits for a member who may read it.
 	shunning sync.Map
 }
@@ -164,6 +165,26 @@ func (c *Client) Renew(next *access.User) error {
 		c.broker.review(c.user)
 	}
 	return nil
+}
+
+// Admitted reports whether the client still has a right to be there. Any goroutine may call it.
+func (c *Client) Admitted() bool { return c.checkAdmitted() == nil }
+
+// AfterRevoking has sweep called, with no lock held, whenever clients may have ceased to be
+// Admitted. It is for an adapter that keeps some which are not registered.
+func (b *Broker) AfterRevoking(sweep func()) {
+	b.online.mu.Lock()
+	defer b.online.mu.Unlock()
+	b.online.sweeps = append(b.online.sweeps, sweep)
+}
+
+func (b *Broker) sweep() {
+	b.online.mu.Lock()
+	sweeps := b.online.sweeps
+	b.online.mu.Unlock()
+	for _, sweep := range sweeps {
+		sweep()
+	}
 }
 
 func (c *Client) checkAdmitted() error {

@@ -65,6 +65,26 @@ func (all *sessions) stopTimers() {
 	}
 }
 
+// endOrphans leaves those that are held to their holders.
+func (all *sessions) endOrphans() {
+	var orphans []*Session
+	all.mu.Lock()
+	for _, s := range all.named {
+		if s.orphaned() {
+			orphans = append(orphans, s)
+		}
+	}
+	all.mu.Unlock()
+	for _, s := range orphans {
+		s.tend()
+	}
+}
+
+// orphaned says that its user was deleted. The broker does not keep those with a token.
+func (s *Session) orphaned() bool {
+	return s.owner.User.Account() == access.Deleted && !s.owner.User.FromToken()
+}
+
 // OpenSession takes the session with that SessionName, and reports whether it has resumed
 // one, which fresh rules out. A connection that holds it is told to go through its own
 // evict function, and waited for, so that its clean-up can never touch its successor's
@@ -222,7 +242,7 @@ func (s *Session) catchUp(c *Client) (over bool) {
 	if s.willDue() <= now {
 		s.publishWill(c)
 	}
-	return s.inbox == nil || s.expiry() <= now || s.inbox.isDeleted()
+	return s.inbox == nil || s.expiry() <= now || s.orphaned() || s.inbox.isDeleted()
 }
 
 // publishWill forgets the will in the commit that publishes it. A token was checked when

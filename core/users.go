@@ -17,13 +17,12 @@ import (
 func (b *Broker) Authenticate(login access.Login) (*access.User, error) {
 	user, err := b.users.Authenticate(login)
 	if err != nil {
-		// The error has the name, where that is safe to show.
-		b.Emit(LoginFailed, func() message.Table {
-			return message.Table{}.AppendString("error", err.Error()).AppendString("peer_host", login.From.String())
-		})
+		b.Emit(LoginFailed, func() message.Table { return loginHeaders(&login, login.ShownName()).AppendString("error", err.Error()) })
 		return nil, refuse(Forbidden, "%v", err)
 	}
-	b.Emit(LoginSucceeded, func() message.Table { return named(user.Name())().AppendString("peer_host", login.From.String()) })
+	if login.Connection != "" { // or each request would be an event
+		b.Emit(LoginSucceeded, func() message.Table { return loginHeaders(&login, user.Name()) })
+	}
 	return user, nil
 }
 
@@ -102,12 +101,19 @@ func CheckUserLimits(limits access.Limits) error {
 	return checkLimitNames(limits, access.MaxConnections, access.MaxChannels)
 }
 
-// DeleteUser also ends the user's connections.
+// DeleteUser also ends the user's connections and sessions.
 func (b *Broker) DeleteUser(name string) error {
-	return b.amend(name, func(*access.Account) (*access.Account, error) {
+	err := b.amend(name, func(*access.Account) (*access.Account, error) {
 		_, err := b.User(name)
 		return access.Deleted, err
 	})
+	if err == nil {
+		b.sweep()
+		for _, v := range b.VHosts() {
+			v.sessions.endOrphans()
+		}
+	}
+	return err
 }
 
 // Grant sets a user's permissions in a vhost, or on the topics of one of its exchanges.
@@ -128,6 +134,7 @@ func (b *Broker) Grant(name string, place access.Place, p access.Permissions) (c
 
 // Revoke takes away a user's permissions in the places that are condemned.
 func (b *Broker) Revoke(name string, condemned func(access.Place) bool) error {
+	defer b.sweep()
 	return b.regrant(name, func(grants access.Grants) error {
 		before := len(grants)
 		if maps.DeleteFunc(grants, func(place access.Place, _ access.Permissions) bool { return condemned(place) }); len(grants) == before {

@@ -143,6 +143,7 @@ func (b *Broker) DeleteVHost(name string) error {
 			client.Evict(v.gone())
 		}
 	}
+	b.sweep()
 	return c.Sync()
 }
 

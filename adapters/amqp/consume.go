@@ -66,7 +66,8 @@ func (ch *channel) consume(m *amqp.BasicConsume) (err error) {
 		return err
 	}
 	options := core.ConsumeOptions{
-		Prefetch: ch.consumerPrefetch, AutoAck: m.NoAck, Exclusive: m.Exclusive, Arguments: decodeTable(nil, m.Arguments), Tag: c.tag,
+		Prefetch: ch.consumerPrefetch, AutoAck: m.NoAck, Exclusive: m.Exclusive, Arguments: decodeTable(nil, m.Arguments),
+		Tag: c.tag, Channel: ch.number,
 	}
 	if c.core, err = ch.client.Consume(c.queue, options, ch.conn.Sink(c)); err != nil {
 		return err

@@ -26,6 +26,7 @@ type lease struct {
 	// token is random, so that no receipt from before a restart can be good.
 	token  string
 	holder holder
+	client *core.Client
 	timer  *time.Timer
 	// items has a zero value in place of each one that has gone.
 	items []leased
@@ -46,8 +47,8 @@ type leases struct {
 	returning sync.WaitGroup
 }
 
-func (ls *leases) grant(to holder, deliveries []core.Delivery, term time.Duration) *lease {
-	l := &lease{token: rand.Text(), holder: to, items: make([]leased, len(deliveries)), open: len(deliveries)}
+func (ls *leases) grant(to holder, client *core.Client, deliveries []core.Delivery, term time.Duration) *lease {
+	l := &lease{token: rand.Text(), holder: to, client: client, items: make([]leased, len(deliveries)), open: len(deliveries)}
 	until := time.Now().Add(term)
 	for i, d := range deliveries {
 		l.items[i] = leased{d.Hold, until}
@@ -129,12 +130,14 @@ func (ls *leases) expire(l *lease, by time.Time) {
 // revoke puts back all that is left of a lease.
 func (ls *leases) revoke(l *lease) { ls.expire(l, time.Now().Add(maxLease)) }
 
-func (ls *leases) revokeAll() {
+// revokeUnless goes by the client whose request got the lease.
+func (ls *leases) revokeUnless(stays func(*core.Client) bool) {
 	ls.mu.Lock()
 	all := slices.Collect(maps.Values(ls.active))
 	ls.mu.Unlock()
 	for _, l := range all {
-		ls.revoke(l)
+		if !stays(l.client) {
+			ls.revoke(l)
+		}
 	}
-	ls.returning.Wait()
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/warrenmq/warren/adapters/transport"
+	"github.com/warrenmq/warren/core"
 )
 
 type document struct {
@@ -37,7 +38,7 @@ func readDocument(t *testing.T) (d document) {
 }
 
 func TestOpenAPIHasEveryRouteWithItsQueryParameters(t *testing.T) {
-	s, d := NewServer(&transport.Env{Log: slog.Default()}), readDocument(t)
+	s, d := NewServer(&transport.Env{Broker: new(core.Broker), Log: slog.Default()}), readDocument(t)
 	served := map[string][]string{}
 	for _, r := range s.Handler.(*echo.Echo).Routes() {
 		served[r.Method+" "+r.Path] = nil

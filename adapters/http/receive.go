@@ -42,8 +42,9 @@ func (s *Server) receive(r *request) error {
 	}
 	var l *lease
 	if len(deliveries) > 0 {
-		if l = s.leases.grant(r.holder(r.queueName()), deliveries, term); r.Request().Context().Err() != nil {
-			s.leases.revoke(l) // the client has gone, or the broker is stopping
+		l = s.leases.grant(r.holder(r.queueName()), r.client, deliveries, term)
+		if r.Request().Context().Err() != nil || !r.client.Admitted() {
+			s.leases.revoke(l) // the client has gone or must go, or the broker is stopping
 			deliveries = nil
 		}
 	}

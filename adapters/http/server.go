@@ -11,6 +11,7 @@ import (
 	"github.com/labstack/echo/v4/middleware"
 
 	"github.com/warrenmq/warren/adapters/transport"
+	"github.com/warrenmq/warren/core"
 )
 
 // maxSmallBody limits a request that carries no message. It has room for some 30,000 receipts.
@@ -81,6 +82,7 @@ func NewServer(env *transport.Env) *Server {
 	}
 	router.GET("/v1/openapi.json", func(c echo.Context) error { return c.JSONBlob(http.StatusOK, openAPI) })
 	s.Handler = router
+	env.Broker.AfterRevoking(func() { s.keepOnly((*core.Client).Admitted) })
 	return s
 }
 
@@ -102,6 +104,12 @@ func (s *Server) Stop() {
 	s.working.Lock()
 	defer s.working.Unlock()
 	s.stopped = true
-	s.leases.revokeAll()
-	s.streams.endAll()
+	s.keepOnly(func(*core.Client) bool { return false })
+	s.leases.returning.Wait()
+}
+
+// keepOnly ends what outlasts the requests of other clients.
+func (s *Server) keepOnly(stays func(*core.Client) bool) {
+	s.leases.revokeUnless(stays)
+	s.streams.endUnless(stays)
 }

@@ -143,6 +143,9 @@ func (all *streams) release(st *stream) {
 	close(st.released)
 	released := st.released
 	st.evict, st.expiry = nil, time.AfterFunc(resumeWindow, func() { all.expire(st, released) })
+	if !st.client.Admitted() {
+		all.end(st)
+	}
 }
 
 // expire ends a stream, unless it has been claimed since that release.
@@ -154,12 +157,14 @@ func (all *streams) expire(st *stream, released chan struct{}) {
 	}
 }
 
-// endAll needs every request to have ended.
-func (all *streams) endAll() {
+// endUnless leaves out those that a request has.
+func (all *streams) endUnless(stays func(*core.Client) bool) {
 	all.mu.Lock()
 	defer all.mu.Unlock()
 	for _, st := range all.named {
-		all.end(st)
+		if st.evict == nil && !stays(st.client) {
+			all.end(st)
+		}
 	}
 }
 

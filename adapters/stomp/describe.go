@@ -1,8 +1,8 @@
 package stomp
 
-import (
-	"github.com/warrenmq/warren/adapters/transport"
-)
+import "github.com/warrenmq/warren/adapters/transport"
+
+const onlyChannel = 1
 
 // Terms implements transport.Describer.
 func (c *connection) Terms() transport.Terms {
@@ -11,7 +11,7 @@ func (c *connection) Terms() transport.Terms {
 
 // Channels implements transport.Describer.
 func (c *connection) Channels() []transport.Channel {
-	ch := transport.Channel{Number: 1, Meter: c.client.Meter()}
+	ch := transport.Channel{Number: onlyChannel, Meter: c.client.Meter()}
 	c.conn.Guarded(func() {
 		ch.Consumers = len(c.subscriptions)
 		for _, s := range c.subscriptions {

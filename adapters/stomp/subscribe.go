@@ -81,7 +81,7 @@ func (c *connection) subscribe(f *stomp.Frame) error {
 func (c *connection) consume(s *subscription, options core.ConsumeOptions) (err error) {
 	c.lastNumber++
 	s.connection, s.number, s.idPrefix = c, c.lastNumber, fmt.Sprintf("%s.%d.", c.session, c.lastNumber)
-	options.Tag = "T_" + s.id // as in RabbitMQ
+	options.Tag, options.Channel = "T_"+s.id, onlyChannel // as in RabbitMQ
 	if s.consumer, err = c.client.Consume(s.queue, options, c.conn.Sink(s)); err == nil {
 		c.conn.Guarded(func() { c.subscriptions[s.id], c.numbered[s.number] = s, s })
 	}

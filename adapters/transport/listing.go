@@ -21,6 +21,18 @@ func (d *Dismissal) Error() string { return d.Reason }
 // Listing is the Label of a client that is a connection. A long poll is registered too, and has none.
 type Listing struct{ current atomic.Pointer[Connection] }
 
+// Place implements core.Label.
+func (l *Listing) Place(channel uint16) string {
+	switch c := l.current.Load(); {
+	case c == nil:
+		return ""
+	case channel == 0:
+		return c.Name()
+	default:
+		return c.ChannelName(channel)
+	}
+}
+
 // Connection is a client as operators see it. Any goroutine may use it.
 type Connection struct {
 	Client *core.Client
@@ -168,8 +180,11 @@ func plainAddress(a net.Addr) netip.AddrPort {
 }
 
 // Name has RabbitMQ's form.
-func (c *Connection) Name() string {
-	return string(c.Local().AppendTo(append(c.Peer().AppendTo(make([]byte, 0, 64)), " -> "...)))
+func (c *Connection) Name() string { return c.socket.name() }
+
+func (s *socket) name() string {
+	peer := plainAddress(s.RemoteAddr()).AppendTo(make([]byte, 0, 64))
+	return string(plainAddress(s.LocalAddr()).AppendTo(append(peer, " -> "...)))
 }
 
 // ChannelName has RabbitMQ's form.

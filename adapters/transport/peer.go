@@ -25,7 +25,10 @@ var forwardingHeaders = []string{"Forwarded", "X-Forwarded-For", "X-Forwarded-Ho
 
 // Login returns what the connection itself shows of its client, for a handler to add credentials to.
 func (c *Conn) Login() access.Login {
-	login := access.Login{From: addressOf(c.Address()), Loopback: c.socket.isLocal() && (c.web == nil || c.web.local)}
+	login := access.Login{
+		From: addressOf(c.Address()), Loopback: c.socket.isLocal() && (c.web == nil || c.web.local),
+		Protocol: c.env.Protocol, Connection: c.socket.name(),
+	}
 	if c.secure != nil {
 		login.Certificate = certificateName(new(c.secure.ConnectionState()))
 	}
@@ -37,6 +40,7 @@ func (c *Conn) Login() access.Login {
 func (e *Env) Authenticate(w http.ResponseWriter, r *http.Request, urlToken string) (user *access.User, err error) {
 	login := access.Login{
 		From: addressOf(r.RemoteAddr), Loopback: e.IsLocal(r), Certificate: certificateName(r.TLS), Token: urlToken, OwnTokens: urlToken != "",
+		Protocol: e.Protocol,
 	}
 	if scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
 		login.Token = cmp.Or(urlToken, strings.TrimSpace(token))

@@ -37,6 +37,16 @@ type Login struct {
 	From        netip.Addr
 	// Loopback says that the client is on the broker's own machine.
 	Loopback bool
+	// Protocol and Connection are only for events. A request has no Connection.
+	Protocol, Connection string
+}
+
+// ShownName leaves out a long name: some clients put a token or key there.
+func (l *Login) ShownName() string {
+	if len(l.User) > maxShownName {
+		return ""
+	}
+	return l.User
 }
 
 // Directory has the users whom the broker keeps, and checks logins.
@@ -144,19 +154,18 @@ func (d *Directory) identify(login *Login) (*User, error) {
 	case u == nil && byCertificate:
 		return nil, fmt.Errorf("there is no user '%.255s', whom the certificate names", login.User)
 	case u == nil:
-		return nil, wrongCredentials(login.User)
+		return nil, wrongCredentials(login)
 	case byCertificate:
 		return u, nil
 	}
 	return u, d.checkPassword(u, login)
 }
 
-// wrongCredentials leaves out a long name: some clients put a token or key there.
-func wrongCredentials(name string) error {
-	if len(name) > maxShownName {
+func wrongCredentials(login *Login) error {
+	if login.ShownName() != login.User {
 		return errors.New("invalid credentials")
 	}
-	return fmt.Errorf("invalid credentials for user '%s'", name)
+	return fmt.Errorf("invalid credentials for user '%s'", login.User)
 }
 
 func checkOrigin(name string, login *Login) error {
@@ -198,7 +207,7 @@ func (d *Directory) checkPassword(u *User, login *Login) error {
 		return right
 	}, gate)
 	if err == nil && !right {
-		return wrongCredentials(login.User)
+		return wrongCredentials(login)
 	}
 	return err
 }
