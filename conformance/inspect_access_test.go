@@ -21,11 +21,11 @@ func TestInspectingNeedsATagTheVHostAndAClientsPermissions(t *testing.T) {
 	guest.permit(reader, ".*", "", ".*")
 	guest.permit(writer, ".*", ".*", "")
 	users := map[string]*httpClient{"tag": untagged.api(), "vhost": guest.operator(stranger), "write": guest.operator(reader), "read": guest.operator(writer)}
-	messages, all := "/queues/"+guest.vhost+"/"+queue+"/messages", `{"all":true,"destination":"`+queue+`"}`
+	messages, all := "/queues/"+guest.vhost+"/"+queue+"/messages", `{"all":true}`
 	for _, tc := range []struct{ method, path, body, needs string }{
 		{http.MethodGet, messages, "", "read"},
 		{http.MethodPost, messages + "/delete", all, "read"},
-		{http.MethodPost, messages + "/move", all, "read write"},
+		{http.MethodPost, messages + "/move", `{"all":true,"destination":"` + queue + `"}`, "read write"},
 		{http.MethodPost, messages + "/redrive", all, "read"},
 		{http.MethodGet, "/delayed/" + guest.vhost, "", ""},
 		{http.MethodPost, "/delayed/" + guest.vhost + "/cancel", all, ""},

@@ -102,9 +102,9 @@ func TestChosenMessagesAreDeletedAndMovedForGood(t *testing.T) {
 		}
 		c.publish("", "from", numbered(8)...)
 		all := api.glimpses(messagesOf("from"), "")
-		chosen := func(a, b int) string { return fmt.Sprintf(`{"ids":[%q,%q],"destination":"to"}`, all[a].ID, all[b].ID) }
-		api.rearrange(http.MethodPost, messagesOf("from")+"/delete", chosen(1, 3), 2)
-		expectMention(t, api.rearrange(http.MethodPost, messagesOf("from")+"/move", chosen(3, 6), 1), "no longer ready in the queue:1")
+		ids := func(a, b int) string { return fmt.Sprintf(`"ids":[%q,%q]`, all[a].ID, all[b].ID) }
+		api.rearrange(http.MethodPost, messagesOf("from")+"/delete", "{"+ids(1, 3)+"}", 2)
+		expectMention(t, api.rearrange(http.MethodPost, messagesOf("from")+"/move", `{"destination":"to",`+ids(3, 6)+"}", 1), "no longer ready in the queue:1")
 		expectMention(t, api.rearrange(http.MethodPost, messagesOf("from")+"/move", `{"all":true,"destination":"to"}`, 2), "is full:3")
 		restart()
 		n.amqp().expectQueue("from", all[4].Payload, all[5].Payload, all[7].Payload)
@@ -239,6 +239,9 @@ func TestBadRequestsToInspectNameTheirCauseAndChangeNothing(t *testing.T) {
 		{http.MethodPost, "/delete", `{"all":true,"limt":1}`, "limt"},
 		{http.MethodPost, "/delete", `{"all":true,"limit":0}`, "at least 1"},
 		{http.MethodPost, "/delete", `{"ids":["0-0"]}`, "not the id"},
+		{http.MethodPost, "/delete?limit=1", `{"all":true}`, "in its query"},
+		{http.MethodPost, "/delete", `{"all":true,"destination":"elsewhere"}`, "only a move"},
+		{http.MethodPost, "/redrive", `{"all":true,"name":"one"}`, "only the cancelling"},
 		{http.MethodPost, "/move", `{"all":true,"destination":"nowhere"}`, "nowhere"},
 	} {
 		reply := api.call(tc.method, messagesOf(queue)+tc.path, tc.body)

@@ -1,8 +1,11 @@
 package management
 
 import (
+	"cmp"
 	"context"
 	"net/http"
+	"net/url"
+	"slices"
 	"strings"
 	"time"
 
@@ -42,16 +45,35 @@ type progressJSON struct {
 	Reason string `json:"reason,omitempty"`
 }
 
-// rearrange sends lines of progress to a client that accepts them.
-func (c *call) rearrange(work func(context.Context, *selectionJSON, core.Selection) (core.Progress, error)) error {
+// allowParameters refuses any others, since one that was meant to narrow a deletion must not be ignored.
+func (c *call) allowParameters(names ...string) error {
+	query, err := url.ParseQuery(c.QueryString())
+	if err != nil {
+		return badRequest("the query is malformed: %v", err)
+	}
+	for name := range query {
+		if !slices.Contains(names, name) {
+			return badRequest("this call does not take %.64q in its query", name)
+		}
+	}
+	return nil
+}
+
+// rearrange takes a selection, and beside it the field named by extra. It sends lines of
+// progress to a client that accepts them.
+func (c *call) rearrange(extra string, work func(context.Context, *selectionJSON, core.Selection) (core.Progress, error)) error {
 	var given selectionJSON
-	if err := c.readStrictly(&given); err != nil {
+	if err := cmp.Or(c.allowParameters(), c.readStrictly(&given)); err != nil {
 		return err
 	}
 	s := core.Selection{IDs: given.IDs}
 	switch {
 	case given.All == (given.IDs != nil):
 		return badRequest(`give either "ids", or "all": true`)
+	case given.Destination != "" && extra != "destination":
+		return badRequest(`only a move takes "destination"`)
+	case given.Name != "" && extra != "name":
+		return badRequest(`only the cancelling of delayed messages takes "name"`)
 	case len(given.IDs) > maxIDs:
 		return badRequest("there are %d ids, and the limit is %d", len(given.IDs), maxIDs)
 	case given.Limit != nil && *given.Limit < 1:
@@ -88,7 +110,7 @@ func (c *call) answerProgress(p core.Progress, err error) error {
 }
 
 func deleteMessages(c *call, client *core.Client) error {
-	return c.rearrange(func(ctx context.Context, _ *selectionJSON, s core.Selection) (core.Progress, error) {
+	return c.rearrange("", func(ctx context.Context, _ *selectionJSON, s core.Selection) (core.Progress, error) {
 		return client.Remove(ctx, c.param("queue"), s)
 	})
 }
@@ -102,34 +124,28 @@ func (c *call) checkAlarm() error {
 }
 
 func moveMessages(c *call, client *core.Client) error {
-	return c.rearrange(func(ctx context.Context, given *selectionJSON, s core.Selection) (core.Progress, error) {
+	return c.rearrange("destination", func(ctx context.Context, given *selectionJSON, s core.Selection) (core.Progress, error) {
 		if !client.HasQueue([]byte(given.Destination)) {
 			return core.Progress{}, badRequest("destination must name a queue of the same vhost, and %.300q does not", given.Destination)
-		}
-		if err := c.checkAlarm(); err != nil {
-			return core.Progress{}, err
 		}
 		return client.Move(ctx, c.param("queue"), given.Destination, s)
 	})
 }
 
 func redriveMessages(c *call, client *core.Client) error {
-	return c.rearrange(func(ctx context.Context, _ *selectionJSON, s core.Selection) (core.Progress, error) {
-		if err := c.checkAlarm(); err != nil {
-			return core.Progress{}, err
-		}
+	return c.rearrange("", func(ctx context.Context, _ *selectionJSON, s core.Selection) (core.Progress, error) {
 		return client.Redrive(ctx, c.param("queue"), s)
 	})
 }
 
 func cancelDelayed(c *call, client *core.Client) error {
-	return c.rearrange(func(ctx context.Context, given *selectionJSON, s core.Selection) (core.Progress, error) {
+	return c.rearrange("name", func(ctx context.Context, given *selectionJSON, s core.Selection) (core.Progress, error) {
 		return client.CancelDelayed(ctx, given.Name, s)
 	})
 }
 
 func clearRetained(c *call, client *core.Client) error {
-	if err := checkFilter(c.QueryParam("filter")); err != nil {
+	if err := cmp.Or(c.allowParameters("filter"), checkFilter(c.QueryParam("filter"))); err != nil {
 		return err
 	}
 	return c.answerProgress(client.ClearRetained(c.Request().Context(), c.QueryParam("filter")))
