@@ -36,6 +36,7 @@ type Settings struct {
 	// ProxyProtocolFrom has the ranges from which connections start with a PROXY header.
 	ProxyProtocolFrom Ranges
 	Admin             Admin
+	Definitions       Definitions
 	TLS               TLS
 	JWT               JWT
 	Limits            Limits
@@ -45,6 +46,12 @@ type Settings struct {
 type Admin struct {
 	User     string
 	Password Secret
+}
+
+// Definitions are imported at every start, unless Path is empty.
+type Definitions struct {
+	Path            string // a file, or a directory of them
+	SkipIfUnchanged bool
 }
 
 // Limits bound what clients can create. Connections of 0 follows the file descriptors.
@@ -133,6 +140,8 @@ func (s *Settings) table() []setting {
 		declare("metrics.pprof", &s.Pprof, parseBool, "`true` to serve Go's profiles at /debug/pprof, to administrators and this machine"),
 		declare("admin.user", &s.Admin.User, optional(parseName), "`name` of an administrator to set up at every start"),
 		declare("admin.password", &s.Admin.Password, parseSecret, "that user's `password`, which is safer in a variable or the file"),
+		declare("definitions.path", &s.Definitions.Path, optional(parsePath), "`path` of a JSON file of definitions to import at every start, or of a directory of them"),
+		declare("definitions.skip_if_unchanged", &s.Definitions.SkipIfUnchanged, parseBool, "`true` to import them again only when they have changed"),
 		declare("tls.cert_file", &s.TLS.CertFile, optional(parsePath), "PEM `file` with the certificate and its chain, which turns TLS on"),
 		declare("tls.key_file", &s.TLS.KeyFile, optional(parsePath), "PEM `file` with its key"),
 		declare("tls.client_ca_file", &s.TLS.ClientCAFile, optional(parsePath), "PEM `file` with the authorities of clients' certificates"),

@@ -21,7 +21,9 @@ type Options struct {
 	Limits      Limits
 	// VerifyToken is access.Directory's.
 	VerifyToken func(token string) (*access.User, error)
-	Log         *slog.Logger
+	// NoGuest leaves the default user out of a new broker.
+	NoGuest bool
+	Log     *slog.Logger
 }
 
 // Limits bound what clients can create. Zero is no limit.
@@ -89,7 +91,9 @@ func Open(store journal.Store, o Options) (*Broker, error) {
 	w := b.journal.Begin()
 	if b.users.Secret == nil {
 		b.addVHost(w, DefaultVHost)
-		b.setAccount(w, access.Guest, newGuest(DefaultVHost))
+		if !o.NoGuest {
+			b.setAccount(w, access.Guest, newGuest(DefaultVHost))
+		}
 		b.users.Secret = []byte(rand.Text())
 		w.Define(secretDefinition(b.users.Secret))
 	}

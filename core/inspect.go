@@ -44,6 +44,17 @@ func (v *VHost) Queues() []*Queue {
 	return slices.AppendSeq(make([]*Queue, 0, len(v.queues)), maps.Values(v.queues))
 }
 
+// DeclaredQueues returns those that anybody could declare again: none that is exclusive,
+// or that the broker has named.
+func (v *VHost) DeclaredQueues() (all []QueueSpec) {
+	for _, q := range v.Queues() {
+		if !q.spec.Exclusive && checkNewName("queue", q.spec.Name) == nil {
+			all = append(all, q.spec)
+		}
+	}
+	return all
+}
+
 // Queue looks one up.
 func (v *VHost) Queue(name string) (*Queue, error) {
 	v.mu.RLock()

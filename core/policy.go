@@ -34,6 +34,11 @@ type policyID struct {
 
 var policyTargets = []string{"all", "queues", "exchanges", "classic_queues", "quorum_queues", "streams"}
 
+func (p *Policy) id() policyID { return policyID{p.Name, p.Operator} }
+
+// Check refuses a policy that no vhost would take.
+func (p Policy) Check() error { return p.prepare() }
+
 // prepare checks a policy, and compiles its pattern.
 func (p *Policy) prepare() (err error) {
 	p.ApplyTo = cmp.Or(p.ApplyTo, policyTargets[0])
@@ -70,22 +75,37 @@ func (v *VHost) Policies() []*Policy {
 
 // SetPolicy returns once the policy is in force. The caller has checked the user's tags.
 func (c *Client) SetPolicy(p Policy) (created bool, err error) {
-	if err := p.prepare(); err != nil {
-		return false, err
+	added, err := c.SetPolicies(p)
+	return added > 0, err
+}
+
+// SetPolicies puts several in force at once, so that no queue obeys for a moment one that
+// another outranks.
+func (c *Client) SetPolicies(all ...Policy) (added int, err error) {
+	byID := map[policyID]*Policy{}
+	for _, p := range all {
+		if err := p.prepare(); err != nil {
+			return 0, err
+		}
+		byID[p.id()] = &p
 	}
 	err = c.alterPolicies(func(ch *change) error {
-		id := policyID{p.Name, p.Operator}
-		if created = ch.policies[id] == nil; created {
-			if err := checkLimit(len(ch.policies), ch.broker.limits.Queues, ch.VHost, "policies"); err != nil {
-				return err
+		for id := range byID {
+			if ch.policies[id] == nil {
+				if err := checkLimit(len(ch.policies)+added, ch.broker.limits.Queues, ch.VHost, "policies"); err != nil {
+					return err
+				}
+				added++
 			}
 		}
-		ch.policies[id] = &p
-		ch.define(p.definition(ch.VHost))
-		ch.emit(PolicySet, p.fields)
+		for id, p := range byID {
+			ch.policies[id] = p
+			ch.define(p.definition(ch.VHost))
+			ch.emit(PolicySet, p.fields)
+		}
 		return nil
 	})
-	return created, err
+	return added, err
 }
 
 // DeletePolicy undoes SetPolicy.

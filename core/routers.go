@@ -33,6 +33,9 @@ func ExchangeTypes() []string {
 	return names
 }
 
+// IsExchangeType reports whether Warren routes in a way of that name.
+func IsExchangeType(name string) bool { return name == delayedType || exchangeTypes[name] != nil }
+
 // defaultRouter takes a key for the name of a queue. Nothing can be bound to it.
 type defaultRouter struct{ vhost *VHost }
 

@@ -37,7 +37,7 @@ func routes() []route {
 		withHead(queueRoutes, exchangeRoutes, bindingRoutes, policyRoutes, parameterRoutes, limitRoutes, featureRoutes),
 		publishRoutes, fetchRoutes,
 
-		backupRoutes,
+		backupRoutes, withHead(definitionRoutes),
 
 		browseRoutes, rearrangeRoutes, explainRoutes, watchRoutes, sessionRoutes,
 	)

@@ -3,8 +3,8 @@ package management
 import (
 	"bytes"
 	"encoding/json"
-	"strings"
 
+	"github.com/warrenmq/warren/adapters/management/definitions"
 	"github.com/warrenmq/warren/core/message"
 )
 
@@ -31,14 +31,4 @@ func (t *table) UnmarshalJSON(text []byte) error {
 	return (*message.Table)(t).UnmarshalJSON(text)
 }
 
-// tags come as a list, or as text with commas.
-type tags []string
-
-func (t *tags) UnmarshalJSON(text []byte) error {
-	var joined *string
-	if json.Unmarshal(text, &joined) != nil || joined == nil {
-		return json.Unmarshal(text, (*[]string)(t))
-	}
-	*t = strings.FieldsFunc(*joined, func(r rune) bool { return r == ',' || r == ' ' })
-	return nil
-}
+type tags = definitions.Tags

@@ -31,7 +31,7 @@ func newRootCommand() *cobra.Command {
 	addGroup(root, "Messages:", operate.Messages()...)
 	addGroup(root, "Queues, routes and clients:", operate.Topology()...)
 	addGroup(root, "Access:", operate.Access()...)
-	addGroup(root, "Saving and restoring:", newBackupCommand(), newRestoreCommand())
+	addGroup(root, "Saving and restoring:", newDefinitionsCommand(), newBackupCommand(), newRestoreCommand())
 	return root
 }
 

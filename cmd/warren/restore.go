@@ -1,9 +1,7 @@
 package main
 
 import (
-	"context"
 	"fmt"
-	"io"
 	"os"
 	"os/signal"
 	"syscall"
@@ -11,7 +9,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/warrenmq/warren/cmd/warren/output"
-	"github.com/warrenmq/warren/cmd/warren/remote"
 	"github.com/warrenmq/warren/cmd/warren/server"
 	"github.com/warrenmq/warren/configs"
 	"github.com/warrenmq/warren/storage"
@@ -50,16 +47,4 @@ func restore(cmd *cobra.Command, settings configs.Settings, path string, onlyVer
 		return fmt.Errorf("%s: %w", path, err)
 	}
 	return output.Line(cmd.OutOrStdout(), done+" "+describeBackup(summary))
-}
-
-// readUntil makes a signal a failure to read, after which a restore clears up. That
-// works even while stdin has nothing to give.
-func readUntil(signalled context.Context, from io.Reader) io.Reader {
-	out, in := io.Pipe()
-	go func() {
-		_, err := io.Copy(in, from)
-		in.CloseWithError(err)
-	}()
-	context.AfterFunc(signalled, func() { in.CloseWithError(remote.ErrInterrupted) })
-	return out
 }

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"regexp"
 	"regexp/syntax"
+	"slices"
 	"strings"
 )
 
@@ -37,6 +38,15 @@ func compile(flags, source string) (_ *Pattern, err error) {
 		return nil, fmt.Errorf("no regular expression in Go's syntax, where the only look-around is %s...) at the start: %w", lookAhead, err)
 	}
 	return p, nil
+}
+
+// IsBeyondGo reports whether an error of Compile is about something that Perl's syntax
+// has, such as a look-behind or a back-reference, rather than about a slip.
+func IsBeyondGo(err error) bool {
+	wrong, isSyntax := errors.AsType[*syntax.Error](err)
+	return err != nil && (!isSyntax || slices.Contains([]syntax.ErrorCode{
+		syntax.ErrInvalidPerlOp, syntax.ErrInvalidEscape, syntax.ErrInvalidNamedCapture, syntax.ErrInvalidRepeatOp, syntax.ErrInvalidRepeatSize,
+	}, wrong.Code))
 }
 
 // exclude takes what follows the opening of a look-ahead, and returns the pattern without it.

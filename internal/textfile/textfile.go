@@ -2,6 +2,8 @@
 package textfile
 
 import (
+	"bytes"
+	"fmt"
 	"os"
 
 	"golang.org/x/text/encoding"
@@ -11,8 +13,14 @@ import (
 
 // Decode takes UTF-8, or UTF-16 with a byte order mark, and returns UTF-8 without one.
 func Decode(raw []byte) ([]byte, error) {
-	text, _, err := transform.Bytes(unicode.BOMOverride(encoding.UTF8Validator), raw)
-	return text, err
+	text, err := stripMark(raw)
+	if err != nil {
+		return nil, err
+	}
+	if valid, _, err := transform.Bytes(encoding.UTF8Validator, text); err != nil {
+		return nil, fmt.Errorf("line %d: invalid UTF-8: save it in that encoding", 1+bytes.Count(valid, []byte("\n")))
+	}
+	return text, nil
 }
 
 // Read is Decode for a file, in which it leaves bytes that are not UTF-8 for the parser to judge.
@@ -21,6 +29,10 @@ func Read(path string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+	return stripMark(raw)
+}
+
+func stripMark(raw []byte) ([]byte, error) {
 	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), raw)
 	return text, err
 }

@@ -86,6 +86,12 @@ func (s *Server) prepare(settings *configs.Settings) (err error) {
 }
 
 func (s *Server) open(settings *configs.Settings, wrap func(journal.Store) journal.Store) (err error) {
+	var starting *startingDefinitions
+	if path := settings.Definitions.Path; path != "" {
+		if starting, err = readDefinitions(path); err != nil {
+			return fmt.Errorf("definitions.path: %w", err)
+		}
+	}
 	s.store, err = storage.Open(storage.Options{
 		Dir: settings.DataDir, MaxMessageSize: int64(settings.MaxMessageSize), DiskFreeLimit: int64(settings.DiskFreeLimit), Log: s.log,
 	})
@@ -93,11 +99,19 @@ func (s *Server) open(settings *configs.Settings, wrap func(journal.Store) journ
 		return err
 	}
 	options := core.Options{QueueMemory: int64(settings.QueueMemory), Limits: core.Limits(settings.Limits), Log: s.log}
+	options.NoGuest = starting != nil && starting.HasUsers()
 	if s.tokens != nil {
 		options.VerifyToken = s.tokens.Verify
 	}
 	if s.broker, err = core.Open(wrap(s.store), options); err != nil {
 		return fmt.Errorf("data directory %q: %w", settings.DataDir, err)
+	}
+	// Definitions may refer to what the settings make, and the settings have the last word.
+	if err := s.provision(settings); err != nil || starting == nil {
+		return err
+	}
+	if err := s.importDefinitions(starting, settings); err != nil {
+		return fmt.Errorf("definitions.path: %w", err)
 	}
 	return s.provision(settings)
 }

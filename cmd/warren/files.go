@@ -2,11 +2,14 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
+
+	"github.com/warrenmq/warren/cmd/warren/remote"
 )
 
 // standardStream is the name of a file that stands for stdin or stdout.
@@ -44,4 +47,16 @@ func openInput(path string, stdin io.Reader) (io.ReadCloser, error) {
 		return io.NopCloser(stdin), nil
 	}
 	return os.Open(path)
+}
+
+// readUntil makes a signal a failure to read, after which a command can clear up. That
+// works even while stdin has nothing to give.
+func readUntil(signalled context.Context, from io.Reader) io.Reader {
+	out, in := io.Pipe()
+	go func() {
+		_, err := io.Copy(in, from)
+		in.CloseWithError(err)
+	}()
+	context.AfterFunc(signalled, func() { in.CloseWithError(remote.ErrInterrupted) })
+	return out
 }
