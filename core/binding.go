@@ -194,9 +194,7 @@ func (e *exchange) attach(id bindingID) (*binding, error) {
 func (b *binding) subscribes() bool { return b.filter && b.arguments != "" }
 
 func (b *binding) count(change int32) {
-	if b.source.Name == EventExchange {
-		b.source.vhost.broker.events.listeners.Add(change)
-	}
+	b.source.countListeners(change)
 	if q := b.to.queue; q != nil && q.inbox != nil && !b.subscribes() {
 		q.inbox.foreign.Add(change)
 	}

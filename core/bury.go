@@ -134,7 +134,7 @@ func (r *run) forwardDeadLetter(q *Queue, rules *rules, m *message.Message, reas
 	case rules.atLeastOnce && reached == 0:
 		if !q.warnedUnroutable.Swap(true) {
 			q.vhost.broker.log.Warn("dead letters reach no queue, and are kept until they do",
-				"vhost", q.vhost.name, "queue", q.spec.Name, "exchange", rules.deadLetterExchange)
+				"vhost", q.vhost.name, "queue", q.spec.Name, "exchange", string(m.Exchange()))
 		}
 		waited := r.now - m.Time()
 		delay := min(max(waited-waited%minRedriveDelay, minRedriveDelay), maxRedriveDelay)

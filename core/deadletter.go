@@ -31,8 +31,12 @@ func deadLetter(m *message.Message, q *Queue, rules *rules, reason Drop, now int
 	if e.Retried {
 		outdated = append(outdated, DeliveryCountHeader)
 	}
+	history, position := recordDeath(m, q, reason, now)
+	if recent, moved := recentDeaths(m); moved && position >= recent {
+		e.Properties = e.Properties.With(message.RecentDeaths, binary.AppendUvarint(nil, recent+1))
+	}
 	headers := slices.Grow(e.Properties.Headers().Without(outdated...), historyRoom).
-		Append(message.Field{Name: []byte(deathHeader), Kind: message.Array, Value: recordDeath(m, q, reason, now)})
+		Append(message.Field{Name: []byte(deathHeader), Kind: message.Array, Value: history})
 	describe := func(names [3]string) {
 		headers = headers.AppendString(names[0], alias.String(m.Exchange())).
 			AppendString(names[1], q.spec.Name).AppendString(names[2], reason.String())
@@ -43,21 +47,53 @@ func deadLetter(m *message.Message, q *Queue, rules *rules, reason Drop, now int
 	describe(lastDeathHeaders)
 
 	e.Properties = e.Properties.Without(message.Expiration).With(message.Headers, headers)
-	e.Exchange, e.Time, e.DeadLettered, e.Retried = []byte(rules.deadLetterExchange), now, true, false
+	e.Time, e.DeadLettered, e.Retried = now, true, false
 	e.Retain, e.Properties = false, e.Properties.Without(message.SubscriptionIDs)
-	if rules.rekeys {
-		e.Key, e.KeyIsTopic, e.Properties = []byte(rules.deadLetterKey), false, e.Properties.Without(message.BlindKeys)
-	}
+	rules.addressDeadLetter(&e)
 	return message.New(&e, m.Body())
 }
 
+func (r *rules) addressDeadLetter(e *message.Envelope) {
+	if e.Exchange = []byte(r.deadLetterExchange); r.rekeys {
+		e.Key, e.KeyIsTopic, e.Properties = []byte(r.deadLetterKey), false, e.Properties.Without(message.BlindKeys)
+	}
+}
+
+// restoreKey gives a dead letter the routing key with which it died.
+func restoreKey(e *message.Envelope, m *message.Message, death message.Table) {
+	if keys := appendKeys(nil, death.Get("routing-keys").Value); len(keys) > 0 && string(keys[0]) != string(m.Key()) {
+		e.Key, e.KeyIsTopic = keys[0], false
+	}
+}
+
+// retryDeadLetter routes one that has waited for a route by the rules that its queue has
+// now. Whatever those say, it is kept until it has one, as it was promised.
+func (r *run) retryDeadLetter(q *Queue, m *message.Message) {
+	q.mu.Lock()
+	rules := *q.rules
+	q.mu.Unlock()
+	if rules.atLeastOnce = true; rules.deadLetters {
+		e := m.Envelope()
+		for death := range deaths(m) {
+			restoreKey(&e, m, death)
+			break
+		}
+		rules.addressDeadLetter(&e)
+		m = message.New(&e, m.Body())
+	}
+	r.forwardDeadLetter(q, &rules, m, Unroutable)
+}
+
 // recordDeath returns a history that starts with this death. It has one entry for
-// each queue and reason, which keeps all but its count from the first time.
-func recordDeath(m *message.Message, q *Queue, reason Drop, now int64) message.Table {
+// each queue and reason, which keeps all but its count from the first time. The position
+// is where that entry was, or past the end.
+func recordDeath(m *message.Message, q *Queue, reason Drop, now int64) (history message.Table, position uint64) {
 	var latest, earlier message.Table
 	for death := range deaths(m) {
 		if death.Text("queue") != q.spec.Name || death.Text("reason") != reason.String() {
-			earlier = earlier.AppendTable("", death)
+			if earlier = earlier.AppendTable("", death); latest == nil {
+				position++
+			}
 			continue
 		}
 		count, _ := death.Get("count").Int()
@@ -66,7 +102,14 @@ func recordDeath(m *message.Message, q *Queue, reason Drop, now int64) message.T
 	if latest == nil {
 		latest = firstDeath(m, q, reason, now)
 	}
-	return append(make(message.Table, 0, len(latest)+len(earlier)+8).AppendTable("", latest), earlier...)
+	return append(make(message.Table, 0, len(latest)+len(earlier)+8).AppendTable("", latest), earlier...), position
+}
+
+// recentDeaths returns how many of a message's deaths are later than its last move, if it has had one.
+func recentDeaths(m *message.Message) (count uint64, moved bool) {
+	value, moved := m.Properties().Get(message.RecentDeaths)
+	count, _ = binary.Uvarint(value)
+	return count, moved
 }
 
 func firstDeath(m *message.Message, q *Queue, reason Drop, now int64) message.Table {
@@ -109,12 +152,14 @@ func diedIn(m *message.Message, q *Queue) bool {
 }
 
 // avoidCycles takes out of the route each queue in which the message has died
-// with no rejection since, because it would go round for ever.
+// with no rejection or move since, because it would go round for ever.
 func (r *run) avoidCycles(m *message.Message) {
+	recent, moved := recentDeaths(m)
 	for death := range deaths(m) {
-		if string(death.Get("reason").Value) == Rejected.String() {
+		if moved && recent == 0 || string(death.Get("reason").Value) == Rejected.String() {
 			return
 		}
+		recent--
 		name := death.Get("queue").Value
 		r.route = slices.DeleteFunc(r.route, func(i int32) bool {
 			q := r.targets[i].queue

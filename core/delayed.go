@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sort"
 
 	"github.com/cespare/xxhash/v2"
 
@@ -28,26 +29,29 @@ type Delayed struct {
 var parcelKinds = map[byte]string{parcelDelayed: "delay", parcelRetry: "retry", parcelRedrive: "dead_letter"}
 
 // parcelID stays the same as a parcel moves from bucket to bucket. Like ones that are
-// due together share it.
+// due together differ only in their place in a listing, and any may stand for another.
 type parcelID struct {
-	due  int64
-	hash uint64
+	due   int64
+	hash  uint64
+	place int
 }
 
-const parcelIDFormat = "%d-%x"
+const parcelIDFormat = "%d-%x-%d"
 
 func idOfParcel(wrapped *message.Message) parcelID {
-	return parcelID{wrapped.Time(), xxhash.Sum64(wrapped.Encoded())}
+	return parcelID{due: wrapped.Time(), hash: xxhash.Sum64(wrapped.Encoded())}
 }
 
-func (id parcelID) String() string { return fmt.Sprintf(parcelIDFormat, id.due, id.hash) }
+func (id parcelID) String() string { return fmt.Sprintf(parcelIDFormat, id.due, id.hash, id.place) }
+
+func (id parcelID) first() parcelID { return parcelID{id.due, id.hash, 0} }
 
 func (id parcelID) compare(other parcelID) int {
-	return cmp.Or(cmp.Compare(id.due, other.due), cmp.Compare(id.hash, other.hash))
+	return cmp.Or(cmp.Compare(id.due, other.due), cmp.Compare(id.hash, other.hash), cmp.Compare(id.place, other.place))
 }
 
 func parseParcelID(text string) (id parcelID, err error) {
-	if _, err := fmt.Sscanf(text, parcelIDFormat, &id.due, &id.hash); err != nil || id.String() != text {
+	if _, err := fmt.Sscanf(text, parcelIDFormat, &id.due, &id.hash, &id.place); err != nil || id.String() != text {
 		return id, notAnID(text)
 	}
 	return id, nil
@@ -79,7 +83,7 @@ func (c *Client) open(wrapped *message.Message, owner string) *message.Message {
 		if c.mayWatch(name, m) {
 			return m
 		}
-	case c.checkQueue(access.Read, name, nil) == nil:
+	case c.mayRead(name):
 		return m
 	}
 	return nil
@@ -96,17 +100,24 @@ func (c *Client) BrowseDelayed(owner string, page Page) (found []Delayed, more b
 	}
 	// Nothing from the cutoff on can be in the page.
 	size, cutoff, buckets := 0, parcelID{due: never}, c.vhost.wheel.snapshot()
+	likeAfter := 0
 	visit := func(s *sight) bool {
 		if due := s.message.Time(); due < after.due || more && due > cutoff.due {
 			return true
 		}
 		id := idOfParcel(s.message)
+		at := sort.Search(len(found), func(i int) bool { return found[i].id.first().compare(id) > 0 })
+		if id == after.first() {
+			id.place = likeAfter
+			likeAfter++
+		} else if at > 0 && found[at-1].id.first() == id {
+			id.place = found[at-1].id.place + 1
+		}
 		if id.compare(after) <= 0 || more && id.compare(cutoff) >= 0 {
 			return true
 		}
 		if m := c.open(s.message, owner); m != nil {
 			d := Delayed{page.glimpse(id.String(), m), id.due, parcelKinds[s.message.Exchange()[0]], string(s.message.Key()), id}
-			at, _ := slices.BinarySearchFunc(found, id, func(d Delayed, id parcelID) int { return d.id.compare(id) })
 			found, size = slices.Insert(found, at, d), size+d.Message.Size()
 		}
 		for last := len(found) - 1; last >= page.Limit || last > 0 && size > fetchBytes; last-- {
@@ -129,12 +140,15 @@ func (c *Client) CancelDelayed(ctx context.Context, owner string, s Selection) (
 	c.Flush()
 	p := s.begin()
 	wanted := map[parcelID]int{}
+	s.IDs = slices.Clone(s.IDs)
+	slices.Sort(s.IDs)
+	s.IDs = slices.Compact(s.IDs)
 	for _, text := range s.IDs {
 		id, err := parseParcelID(text)
 		if err != nil {
 			return p, err
 		}
-		wanted[id]++
+		wanted[id.first()]++
 	}
 	if s.IDs != nil {
 		p.limit = min(p.limit, len(s.IDs))
@@ -142,12 +156,24 @@ func (c *Client) CancelDelayed(ctx context.Context, owner string, s Selection) (
 	choose := func(seen *sight) (onward, bool) {
 		id := idOfParcel(seen.message)
 		chosen := (s.IDs == nil || wanted[id] > 0) && c.open(seen.message, owner) != nil
-		if chosen && s.IDs != nil {
+		if !chosen {
+			return onward{}, false
+		}
+		if s.IDs != nil {
 			wanted[id]--
 		}
-		return onward{}, chosen
+		var refusal error
+		if seen.message.Exchange()[0] == parcelDelayed {
+			// Reading an exchange gets a copy, and takes nothing from others.
+			refusal = c.check(access.Write, "exchange", string(seen.message.Key()))
+		}
+		if refusal != nil {
+			p.leave(refusal)
+		}
+		return onward{}, refusal == nil
 	}
-	// Parcels only move down, so none can slip into a level that has been searched.
+	// Parcels only move down, so none can slip into a level that has been searched. Those
+	// that are on their way have arrived before the next is.
 	for level := topLevel; level >= 0; level-- {
 		for id, bucket := range c.vhost.wheel.snapshot() {
 			if id.level != level || s.IDs != nil && !coversAny(id, wanted) {
@@ -162,6 +188,7 @@ func (c *Client) CancelDelayed(ctx context.Context, owner string, s Selection) (
 			}
 			c.vhost.wheel.remove(id, bucket, true)
 		}
+		c.vhost.wheel.awaitMove()
 	}
 	p.leaveRest(len(s.IDs), errNotWaiting)
 	return p, c.Sync()

@@ -5,6 +5,8 @@ import (
 	"math/rand/v2"
 	"slices"
 	"testing"
+
+	"github.com/warrenmq/warren/core/access"
 )
 
 func TestDelayedMessagesAreListedInOrderAndCanBeCancelledWhereverTheyAre(t *testing.T) {
@@ -26,7 +28,7 @@ func TestDelayedMessagesAreListedInOrderAndCanBeCancelledWhereverTheyAre(t *test
 			r.t.Fatalf("%d were listed, or not in order", len(all))
 		}
 		r.pass(wait) // many move to other buckets
-		ids, spared := []string{"1-1"}, map[int]bool{}
+		ids, spared := []string{"1-1-0"}, map[int]bool{}
 		for i, d := range all {
 			if spared[numberOf(Delivery{Message: d.Message})] = i%3 == 0; i%3 != 0 {
 				ids = append(ids, d.ID)
@@ -49,5 +51,41 @@ func TestDelayedMessagesAreListedInOrderAndCanBeCancelledWhereverTheyAre(t *test
 		_, err := r.CancelDelayed(r.t.Context(), "later", Selection{})
 		r.must(err)
 		r.expectNothingLeft()
+	})
+}
+
+func TestLikeDelayedMessagesAreEachListedAndCancelled(t *testing.T) {
+	timed(t, func(r *rig) {
+		r.declare("q", true)
+		r.declareDelayed("q")
+		for n := range 120 {
+			r.publish(delayed(numbered("", n%2, true, 0), 600_000))
+		}
+		r.Flush()
+		var ids []string
+		for page, more := (Page{Limit: 50}), true; more; page.After = ids[len(ids)-1] {
+			found, next, err := r.BrowseDelayed("", page)
+			r.must(err)
+			for more = next; len(found) > 0; found = found[1:] {
+				ids = append(ids, found[0].ID)
+			}
+		}
+		p, err := r.CancelDelayed(t.Context(), "", Selection{IDs: append(ids[1:], ids[1])})
+		if r.must(err); len(ids) != 120 || p.Done != 119 || r.vhost.Delayed() != 1 {
+			t.Errorf("%d were listed, and %d cancelled", len(ids), p.Done)
+		}
+	})
+}
+
+func TestReadingAnExchangeIsNotEnoughToCancel(t *testing.T) {
+	timed(t, func(r *rig) {
+		r.declare("q", true)
+		r.declareDelayed("q")
+		r.publish(delayed(numbered("", 0, true, 0), 1000))
+		r.Flush()
+		p, err := r.member(access.Management, access.Permissions{access.Read: ".*"}).CancelDelayed(t.Context(), "", Selection{})
+		if r.must(err); p.Done != 0 || p.handled() != 1 {
+			t.Errorf("got %+v", p)
+		}
 	})
 }

@@ -37,7 +37,7 @@ func (q *Queue) advanceAndUnlock(now int64) (dead bool) {
 	dead = len(q.dead) > 0
 	q.unlock()
 	b := q.vhost.broker
-	b.relieve()
+	b.relieve(0)
 	if more {
 		b.inBackground(q.pump)
 	}

@@ -79,13 +79,19 @@ var eventKeys = [eventKinds]string{
 // events are published in the background and in order, since they arise under any lock.
 type events struct {
 	counts [eventKinds]atomic.Uint64
-	// listeners counts the bindings of the exchange.
+	// listeners counts the bindings and taps of the exchange.
 	listeners atomic.Int32
 
 	// mu comes after all other locks.
 	mu         sync.Mutex
 	pending    []*message.Message
 	publishing bool
+}
+
+func (e *exchange) countListeners(change int32) {
+	if e.Name == EventExchange {
+		e.vhost.broker.events.listeners.Add(change)
+	}
 }
 
 // Count returns how often an event has happened since the start.

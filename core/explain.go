@@ -42,6 +42,7 @@ type trace map[*binding]bool
 // Explain routes a message, and publishes nothing.
 func (c *Client) Explain(m *message.Message) (x Explanation, err error) {
 	x.Refusal = c.CheckPublish(m)
+	m, _ = c.vhost.directReply(m)
 	r := newRun()
 	defer r.recycle()
 	r.trace = trace{}

@@ -148,7 +148,9 @@ func (c *Client) sweep(ctx context.Context, q *Queue, index int, from, to uint64
 				x.picks = append(x.picks, pick{*s, next})
 			}
 		}
-		if len(x.picks) > 0 {
+		if alarm := c.broker.Alarm(); alarm != nil && len(x.picks) > 0 && x.picks[0].to != nil {
+			err = refuse(Unavailable, "the broker takes no messages for now: %s", alarm.Reason)
+		} else if len(x.picks) > 0 {
 			r := c.gather()
 			r.extraction, r.stores = x, true
 			c.Flush()

@@ -49,7 +49,7 @@ func (c *Client) fetch(q *Queue, limit int, autoAck, willWait bool) (deliveries 
 	}
 	// Consumers that found a read in progress are waiting for this.
 	q.serveAndUnlock()
-	c.broker.relieve()
+	c.broker.relieve(0)
 	if len(f.deliveries) > 0 {
 		err = nil
 	}

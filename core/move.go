@@ -26,8 +26,6 @@ func (c *Client) Move(ctx context.Context, queue, destination string, s Selectio
 	to, err := c.destination(destination)
 	if err != nil {
 		return Progress{}, err
-	} else if to.inbox != nil {
-		return Progress{}, refuse(Conflict, "%v takes only what its subscriptions match", to)
 	}
 	return c.takeOut(ctx, queue, s, func(m *message.Message) (onward, error) {
 		return onward{to, message.New(new(afresh(m)), m.Body())}, nil
@@ -44,9 +42,7 @@ func (c *Client) Redrive(ctx context.Context, queue string, s Selection) (Progre
 			to, err := c.destination(death.Text("queue"))
 			e := afresh(m)
 			e.Exchange = death.Get("exchange").Value
-			if keys := appendKeys(nil, death.Get("routing-keys").Value); len(keys) > 0 && string(keys[0]) != string(m.Key()) {
-				e.Key, e.KeyIsTopic = keys[0], false
-			}
+			restoreKey(&e, m, death)
 			return onward{to, message.New(&e, m.Body())}, err
 		}
 		return onward{}, errNeverDied
@@ -59,6 +55,9 @@ func afresh(m *message.Message) message.Envelope {
 	if e.Retried {
 		e.Properties = e.Properties.With(message.Headers, e.Properties.Headers().Without(DeliveryCountHeader))
 	}
+	if e.DeadLettered {
+		e.Properties = e.Properties.With(message.RecentDeaths, []byte{0})
+	}
 	e.Retain, e.Retried, e.Properties = false, false, e.Properties.Without(message.SubscriptionIDs)
 	return e
 }
@@ -68,6 +67,9 @@ func (c *Client) destination(name string) (*Queue, error) {
 	q, err := c.vhost.Queue(name)
 	if err := cmp.Or(c.check(access.Write, "exchange", ""), c.vhost.checkReach(c.principal.Load(), access.Write, name), err); err != nil {
 		return nil, err
+	}
+	if q.inbox != nil {
+		return nil, refuse(Conflict, "%v takes only what its subscriptions match", q)
 	}
 	return q, nil
 }

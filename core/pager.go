@@ -17,30 +17,40 @@ type pager struct {
 	mu sync.Mutex
 }
 
-// relieve pages queues out if the broker is over its budget. Those who fill
-// memory call it, so they cannot outrun it, and it needs no goroutine.
-func (b *Broker) relieve() {
-	if b.pager.used.Load() > b.pager.budget {
-		b.pageOut(b.pager.budget)
+// relieve pages queues out if the broker is over its budget. Those who fill memory call
+// it with the bytes that they have just published, so they cannot outrun it, and it needs
+// no goroutine. Those who publish much start early, which leaves the others room meanwhile.
+func (b *Broker) relieve(published int) {
+	budget, light := b.pager.budget, published <= journal.LightShare
+	limit := budget
+	if !light {
+		limit -= budget / 8
 	}
+	if b.pager.used.Load() <= limit {
+		return
+	}
+	if light {
+		defer b.journal.RushSpill()()
+	}
+	// Half the budget is freed, so that passes are few.
+	b.pageOut(limit, budget/2)
 }
 
 // Shed pages out all that queues have in memory.
-func (b *Broker) Shed() { b.pageOut(0) }
+func (b *Broker) Shed() { b.pageOut(0, 0) }
 
-func (b *Broker) pageOut(budget int64) {
+func (b *Broker) pageOut(limit, goal int64) {
 	p := &b.pager
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.used.Load() <= budget {
+	if p.used.Load() <= limit {
 		return
 	}
 	candidates := b.pagingOrder()
 	w := b.journal.Begin()
 	var spilled []journal.Placement
 	for _, candidate := range candidates {
-		// Half the budget is freed, so that passes are few.
-		excess := p.used.Load() - budget/2
+		excess := p.used.Load() - goal
 		if excess <= 0 {
 			break
 		}

@@ -99,10 +99,7 @@ func (r *run) unpark(v *VHost, wrapped *message.Message) {
 		}
 	case q == nil || q.id != serial(owner):
 	case kind == parcelRedrive:
-		q.mu.Lock()
-		rules := q.rules
-		q.mu.Unlock()
-		r.forwardDeadLetter(q, rules, m, Unroutable)
+		r.retryDeadLetter(q, m)
 	default:
 		r.beginRoute()
 		r.match(q, false)

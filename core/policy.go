@@ -152,7 +152,8 @@ func (c *Client) alterPolicies(step func(*change) error) error {
 
 // obeyPolicies needs the vhost's lock.
 func (e *exchange) obeyPolicies() {
-	if e.Name == "" {
+	// An alternate exchange would show the events to those who may not read them.
+	if e.Name == "" || e.Name == EventExchange {
 		return
 	}
 	e.policy = e.vhost.policiesFor(e.Name, "exchanges").Policy

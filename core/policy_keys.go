@@ -1,6 +1,8 @@
 package core
 
 import (
+	"strings"
+
 	"github.com/warrenmq/warren/core/message"
 )
 
@@ -9,6 +11,8 @@ import (
 type policyKey struct {
 	// limit says that the lowest value wins. Otherwise a queue's own argument does.
 	limit bool
+	// zeroIsNone says that a limit of zero, like a negative one, is no limit.
+	zeroIsNone bool
 	// operators may use it too.
 	operators bool
 	// inert is one that tunes what Warren does not have, and so changes nothing.
@@ -18,7 +22,7 @@ type policyKey struct {
 var policyKeys = map[string]policyKey{
 	alternateArgument: {}, "dead-letter-exchange": {}, "dead-letter-routing-key": {}, "dead-letter-strategy": {},
 	"overflow":         {operators: true},
-	"consumer-timeout": {limit: true},
+	"consumer-timeout": {limit: true, zeroIsNone: true},
 
 	"message-ttl": {limit: true, operators: true}, "expires": {limit: true, operators: true},
 	"max-length": {limit: true, operators: true}, "max-length-bytes": {limit: true, operators: true},
@@ -48,6 +52,9 @@ func (p *Policy) checkDefinition() error {
 		if known, _ := PolicyKey(string(f.Name), p.Operator); !known {
 			return refuse(Conflict, "'%s' is not a recognised policy setting", f.Name)
 		}
+		if strings.HasSuffix(string(f.Name), "-exchange") && string(f.Value) == EventExchange {
+			return refuse(Conflict, "'%s' cannot be '%s': only the broker writes there", f.Name, EventExchange)
+		}
 		a.table = a.table.Append(asArgument(f))
 	}
 	a.table = a.table.AppendString("x-dead-letter-exchange", "")
@@ -66,7 +73,7 @@ func (all Policies) Effective() (definition message.Table) {
 	for _, p := range []*Policy{all.OperatorPolicy, all.Policy} {
 		if p != nil {
 			for f := range p.Definition.All() {
-				definition = merge(definition, f, policyKeys[string(f.Name)].limit)
+				definition = merge(definition, f, policyKeys[string(f.Name)])
 			}
 		}
 	}
@@ -77,18 +84,25 @@ func (all Policies) Effective() (definition message.Table) {
 func (all Policies) amend(arguments message.Table) message.Table {
 	arguments = arguments.Without()
 	for f := range all.Effective().All() {
-		arguments = merge(arguments, asArgument(f), policyKeys[string(f.Name)].limit)
+		arguments = merge(arguments, asArgument(f), policyKeys[string(f.Name)])
 	}
 	return arguments
 }
 
-// merge adds a field that is missing or, if it is a limit, lower. A negative one is no limit.
-func merge(t message.Table, f message.Field, limit bool) message.Table {
+// merge adds a field that is missing or, if it is a limit, lower.
+func merge(t message.Table, f message.Field, key policyKey) message.Table {
 	present := t.Get(string(f.Name))
-	have, _ := present.Int()
-	offered, _ := f.Int()
-	if !present.Present() || limit && uint64(offered) < uint64(have) {
+	if !present.Present() || key.limit && key.allowance(f) < key.allowance(present) {
 		return t.Without(string(f.Name)).Append(f)
 	}
 	return t
+}
+
+// allowance orders limits, with none as the highest.
+func (k policyKey) allowance(f message.Field) uint64 {
+	limit, _ := f.Int()
+	if limit == 0 && k.zeroIsNone {
+		limit = none
+	}
+	return uint64(limit)
 }

@@ -151,3 +151,49 @@ func TestABadPolicyIsRefused(t *testing.T) {
 		}
 	}
 }
+
+func TestACorrectedPolicyReachesTheDeadLettersThatWait(t *testing.T) {
+	timed(t, func(r *rig) {
+		work, dead := r.declare("work", true), r.declare("dead", true)
+		r.must(r.Bind("dead", BindingSpec{Exchange: "amq.direct", Key: "work"}))
+		p := Policy{Name: "p", Pattern: "^work$"}
+		r.setPolicy(p, "dead-letter-exchange", "amq.dirct", "dead-letter-routing-key", "wrok", "dead-letter-strategy", "at-least-once")
+		r.fill("work", 1, 0)
+		r.Settle(r.fetch(work, 1)[0].Hold, Reject)
+		r.pass(100)
+		r.must(r.DeletePolicy("p", false))
+		r.pass(2 * maxRedriveDelay)
+		r.setPolicy(p, "dead-letter-exchange", "amq.direct")
+		r.pass(2 * maxRedriveDelay)
+		r.expectCount(dead, 1)
+	})
+}
+
+func TestNoPolicyOpensTheEventExchange(t *testing.T) {
+	timed(t, func(r *rig) {
+		mine := r.declare("mine", true)
+		r.declare("audit", true)
+		r.must(r.Bind("audit", BindingSpec{Exchange: EventExchange, Key: "user.deleted"}))
+		r.must(r.Bind("mine", BindingSpec{Exchange: "amq.fanout"}))
+		r.setPolicy(Policy{Name: "p", ApplyTo: "exchanges"}, alternateArgument, "amq.fanout")
+		r.declare("another", true)
+		r.pass(0)
+		r.expectCount(mine, 0)
+		for _, key := range []string{alternateArgument, "dead-letter-exchange"} {
+			if _, err := r.SetPolicy(Policy{Name: "p", Definition: tableOf(key, EventExchange)}); !refusedAs(err, Conflict) {
+				t.Errorf("%s: got %v", key, err)
+			}
+		}
+	})
+}
+
+func TestAPolicyGivesATimeoutToAQueueThatAskedForNone(t *testing.T) {
+	timed(t, func(r *rig) {
+		q := r.declare("q", true, timeoutArgument, 0)
+		r.consume(q, 0)
+		r.setPolicy(Policy{Name: "p"}, "consumer-timeout", 1000)
+		if got := q.Consumers()[0].Timeout; got != 1000 {
+			t.Errorf("it is %d", got)
+		}
+	})
+}

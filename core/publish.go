@@ -23,17 +23,22 @@ func (c *Client) Publish(m *message.Message, ref uint64) (queues int, err error)
 	return queues, err
 }
 
-// publishOrReply lets the default exchange take a key that names no queue for a reply
-// address. It reports a message that is neither queued nor retained as lost.
-func (r *run) publishOrReply(v *VHost, p published, by *access.Principal) (queues int, lost bool, err error) {
-	m, isReply := p.message, false
+// directReply lets the default exchange take a key that names no queue for a reply address.
+func (v *VHost) directReply(m *message.Message) (_ *message.Message, isReply bool) {
 	if len(m.Exchange()) == 0 && bytes.HasPrefix(m.Key(), []byte("/")) && !v.hasQueue(m.Key()) {
 		if to, ok := address.Parse(m.Key()); ok && to.Kind != address.TempQueue {
 			e := m.Envelope()
 			to.Direct(&e)
-			p.message, isReply = message.New(&e, m.Body()), true
+			return message.New(&e, m.Body()), true
 		}
 	}
+	return m, false
+}
+
+// publishOrReply reports a message that is neither queued nor retained as lost.
+func (r *run) publishOrReply(v *VHost, p published, by *access.Principal) (queues int, lost bool, err error) {
+	var isReply bool
+	p.message, isReply = v.directReply(p.message)
 	queues, err = r.publish(v, p.message.Exchange(), p, by)
 	if isReply && err != nil && !IsForbidden(err) {
 		return 0, true, nil // an address that leads nowhere is the requester's fault, not the responder's

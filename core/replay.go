@@ -158,7 +158,7 @@ func (q *Queue) replay() {
 		b.pumpTurns <- struct{}{}
 		copies, next, size := p.read(q, next, max(room, minReadAhead))
 		q.takeCopies(p, copies, next)
-		b.relieve()
+		b.relieve(0)
 		<-b.pumpTurns
 		room -= size
 		q.mu.Lock()

@@ -198,7 +198,7 @@ func (r *run) carryOut(c *Client) {
 			c.refused = append(c.refused, Refusal{p.ref, p.refusedBy})
 		}
 	}
-	c.broker.relieve()
+	c.broker.relieve(r.bytes + r.placements*entryCost)
 }
 
 // store changes queues under the journal's lock, so that the journal has each

@@ -203,30 +203,6 @@ func TestALargePublisherYieldsWhileASmallOneIsAbout(t *testing.T) {
 	})
 }
 
-func TestASpillIsWrittenInShares(t *testing.T) {
-	const count, size = 64, journal.FullShare / 8
-	r := newRig(t, ampleMemory)
-	queues := []*Queue{r.declare("a", false), r.declare("b", false)}
-	for n := range count {
-		r.publish(numbered("", n, false, size))
-	}
-	r.Flush()
-	r.must(r.broker.commitAll())
-	largest, before := 0, 0
-	r.disk.committed = func() { largest, before = max(largest, r.disk.records-before), r.disk.records }
-	r.broker.Shed()
-	if largest != 8 || before != count {
-		t.Errorf("%d messages were written, up to %d in a commit", before, largest)
-	}
-	for _, q := range queues {
-		for n := range count {
-			if got := numberOf(r.fetch(q, 1)[0]); got != n {
-				t.Fatalf("message %d came in place of %d", got, n)
-			}
-		}
-	}
-}
-
 func TestAnUnreadableMessageFailsOnlyItsQueue(t *testing.T) {
 	r := newRig(t, 1)
 	bad, good := r.declare("bad", true), r.declare("good", true)

@@ -52,6 +52,7 @@ func (c *Client) Tap(exchange string, bodyLimit int) (t *Tap, err error) {
 		}
 		t = &Tap{client: c, exchange: e, page: Page{BodyLimit: bodyLimit}, woken: make(chan struct{}, 1)}
 		e.taps = append(e.taps, t)
+		e.countListeners(1)
 		return nil
 	})
 	return t, err
@@ -62,7 +63,10 @@ func (t *Tap) Close() {
 	e := t.exchange
 	e.vhost.mu.Lock()
 	defer e.vhost.mu.Unlock()
-	e.taps = slices.DeleteFunc(e.taps, func(other *Tap) bool { return other == t })
+	if i := slices.Index(e.taps, t); i >= 0 {
+		e.taps = slices.Delete(e.taps, i, i+1)
+		e.countListeners(-1)
+	}
 }
 
 // Next waits until something has gone through, or ctx ends. It returns what the client may
@@ -85,13 +89,21 @@ func (t *Tap) Next(ctx context.Context) (passages []Passage, missed int, err err
 // or, for the default one, from the queue.
 func (c *Client) mayWatch(exchange string, m *message.Message) bool {
 	if exchange == "" {
-		return c.checkQueue(access.Read, string(m.Key()), nil) == nil && !IsReplyQueue(string(m.Key()))
+		return c.mayRead(string(m.Key())) && !IsReplyQueue(string(m.Key()))
 	}
 	c.vhost.mu.RLock()
 	rule := c.vhost.topicRule(c.principal.Load(), access.Read, exchange)
 	c.vhost.mu.RUnlock()
 	return c.check(access.Read, "exchange", exchange) == nil &&
 		(rule == nil || allowsMessage(rule, m, exchange == message.TopicExchange, new([]byte)))
+}
+
+// mayRead reports whether the client could consume from a queue, were it to exist.
+func (c *Client) mayRead(queue string) bool {
+	c.vhost.mu.RLock()
+	defer c.vhost.mu.RUnlock()
+	_, err := c.vhost.findQueue(c, access.Read, queue)
+	return err == nil || IsNotFound(err)
 }
 
 func (t *Tap) change(step func()) {

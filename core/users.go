@@ -17,7 +17,9 @@ import (
 func (b *Broker) Authenticate(login access.Login) (*access.User, error) {
 	user, err := b.users.Authenticate(login)
 	if err != nil {
-		b.Emit(LoginFailed, func() message.Table { return loginHeaders(&login, login.ShownName()).AppendString("error", err.Error()) })
+		b.Emit(LoginFailed, func() message.Table {
+			return loginHeaders(&login, login.ShownName()).AppendString("error", err.Error())
+		})
 		return nil, refuse(Forbidden, "%v", err)
 	}
 	if login.Connection != "" { // or each request would be an event

@@ -84,7 +84,9 @@ func newVHost(b *Broker, name string, id serial) *VHost {
 }
 
 // OwnClient returns one for the broker's own work, such as dead-lettering. All is allowed to it.
-func (v *VHost) OwnClient() *Client { return &Client{broker: v.broker, vhost: v} }
+func (v *VHost) OwnClient() *Client {
+	return &Client{broker: v.broker, vhost: v, account: journal.Account{Patient: true}}
+}
 
 // ClientFor is OwnClient for what a user may do by virtue of a tag. Events name the user.
 func (v *VHost) ClientFor(user *access.User) *Client {

@@ -29,6 +29,8 @@ const (
 type wheel struct {
 	vhost *VHost
 
+	// moving is held while parcels are out of their bucket. It comes before all other locks.
+	moving sync.Mutex
 	// mu comes after the journal's lock, under which buckets are filled and deleted.
 	mu      sync.Mutex
 	buckets map[bucketID]*Queue
@@ -133,6 +135,8 @@ func (wh *wheel) next() (first bucketID, q *Queue) {
 
 // move takes some parcels out of a bucket, in the commit that puts them elsewhere.
 func (wh *wheel) move(c *Client, id bucketID, q *Queue) error {
+	wh.moving.Lock()
+	defer wh.moving.Unlock()
 	parcels, left, err := c.Fetch(q, turnSize)
 	wh.mu.Lock()
 	heldUntil := wh.heldUntil
@@ -158,6 +162,11 @@ func (wh *wheel) move(c *Client, id bucketID, q *Queue) error {
 		wh.remove(id, q, err == nil)
 	}
 	return c.AwaitCredit()
+}
+
+func (wh *wheel) awaitMove() {
+	wh.moving.Lock()
+	defer wh.moving.Unlock()
 }
 
 // remove deletes a bucket, unless it has parcels again or some are on their way. One that is unreadable

@@ -31,7 +31,9 @@ func newDefinitionsCommand() *cobra.Command {
 password hashes, or with --vhost those of one vhost.`,
 		Example: "  warren definitions export definitions.json\n  warren definitions export --vhost shop > shop.json",
 		Args:    cobra.MaximumNArgs(1),
-	}, func(s *remote.Session, args []string) error { return exportDefinitions(s, append(args, standardStream)[0]) })
+	}, func(s *remote.Session, args []string) error {
+		return exportDefinitions(s, append(args, standardStream)[0])
+	})
 
 	load := remote.Command(&cobra.Command{
 		Use:   "import FILE",

@@ -39,6 +39,8 @@ type Journal struct {
 	store Store
 	safe  atomic.Uint64
 	ended chan struct{}
+	// rushing counts the callers of RushSpill.
+	rushing atomic.Int32
 
 	mu      sync.Mutex
 	pending Writer
@@ -188,7 +190,7 @@ func (j *Journal) take(empty *Batch) (batch *Batch, ticket Ticket, last bool) {
 	}
 	batch, ticket = j.pending.batch, j.pending.ticket
 	j.reviewShare()
-	j.committing = j.pending.bytes + j.spill.feed(&batch.Spilled, j.share)
+	j.committing = j.pending.bytes + j.spill.feed(&batch.Spilled, j.spillShare())
 	j.pending.advance(empty)
 	j.due = len(j.spill.Placements) > 0
 	j.moved.Broadcast()

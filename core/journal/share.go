@@ -7,8 +7,8 @@ import "time"
 const (
 	FullShare     = 2 << 20
 	yieldingShare = 256 << 10
-	// lightShare is the most that a writer may put into a batch and be yielded to.
-	lightShare = 32 << 10
+	// LightShare is the most that a writer may put into a batch and be yielded to.
+	LightShare = 32 << 10
 	yieldTime  = time.Second
 	// batchLimit is for all writers together.
 	batchLimit = 8 << 20
@@ -17,7 +17,9 @@ const (
 // Account is what one writer has put into the last batch that it wrote to.
 type Account struct {
 	Ticket Ticket
-	spent  int
+	// Patient marks a writer whose commits nobody waits for, and whom none need yield to.
+	Patient bool
+	spent   int
 }
 
 // Spend charges bytes that were just written. If it reports an overdraft, the writer must
@@ -27,10 +29,10 @@ func (w *Writer) Spend(a *Account, bytes int) (overdrawn bool) {
 	if a.Ticket != w.ticket {
 		// With nothing of its own under way, all that it finds there is others'.
 		crowded := w.bytes-bytes+j.committing >= yieldingShare/2
-		if crowded && j.IsSafe(a.Ticket) && max(a.spent, bytes) <= lightShare {
+		if crowded && !a.Patient && j.IsSafe(a.Ticket) && max(a.spent, bytes) <= LightShare {
 			j.share, j.crowdedAt = yieldingShare, time.Now()
 		}
-		*a = Account{Ticket: w.ticket}
+		a.Ticket, a.spent = w.ticket, 0
 	}
 	a.spent += bytes
 	return a.spent >= j.share || w.bytes >= batchLimit

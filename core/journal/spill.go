@@ -37,6 +37,20 @@ func (j *Journal) AwaitReadable(t Ticket) error {
 	return j.await(t, func() bool { return j.IsSafe(t) && (j.spill.began == 0 || j.spill.began > t) })
 }
 
+// RushSpill makes commits take all of a spill that they can, until done is called. It is for
+// one who waits for the spill's end, and to whom short commits would only make that later.
+func (j *Journal) RushSpill() (done func()) {
+	j.rushing.Add(1)
+	return func() { j.rushing.Add(-1) }
+}
+
+func (j *Journal) spillShare() int {
+	if j.rushing.Load() > 0 {
+		return batchLimit
+	}
+	return j.share
+}
+
 // feed moves about that many bytes into a batch, and returns how many it was.
 func (s *spill) feed(into *Changes, share int) (bytes int) {
 	n := 0

@@ -38,6 +38,8 @@ const (
 	Verbatim
 	// SubscriptionIDs has four bytes for each, big-endian, on a copy that was made for one subscriber.
 	SubscriptionIDs
+	// RecentDeaths is how many entries of x-death, as a uvarint, are later than an operator's move.
+	RecentDeaths
 
 	firstHidden = 128
 )
