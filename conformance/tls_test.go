@@ -76,7 +76,7 @@ func (a *authority) writeServer(name string) {
 
 func (a *authority) serverFlags() []string {
 	flags := []string{"--tls-cert-file", a.certFile, "--tls-key-file", a.keyFile}
-	for _, listener := range everyListener {
+	for _, listener := range append([]string{"metrics"}, everyListener...) {
 		flags = append(flags, "--"+listener+"-tls-listen", "127.0.0.1:0")
 	}
 	return flags

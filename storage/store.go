@@ -12,6 +12,7 @@ import (
 	"log/slog"
 	"os"
 	"sync"
+	"time"
 
 	"github.com/warrenmq/warren/core/journal"
 )
@@ -26,6 +27,8 @@ type Options struct {
 	// garbage is therefore collected at any cost. Less than 64 MiB counts as that.
 	DiskFreeLimit int64
 	Log           *slog.Logger
+	// Synced, unless it is nil, hears how long each commit took to write and sync.
+	Synced func(time.Duration)
 
 	// unfinished is for fill, which takes only a directory that is unused.
 	unfinished bool
@@ -40,6 +43,7 @@ type Store struct {
 	dir    *directory
 	values *values
 	log    *slog.Logger
+	synced func(time.Duration)
 	large  largeMessages
 	pins   pins
 
@@ -94,7 +98,7 @@ func newStore(dir *directory, o Options) *Store {
 		room: &room{dir: dir, log: o.Log, limit: max(o.DiskFreeLimit, leastFreeLimit)},
 	}
 	return &Store{
-		dir: dir, values: v, log: o.Log,
+		dir: dir, values: v, log: o.Log, synced: o.Synced,
 		durable: newShelf(v, kindDurableSegment), spilled: newShelf(v, kindOther),
 		definitions: definitions{changed: map[string][]byte{}},
 		nextLog:     1, nextBlob: firstBlobKey,
@@ -158,8 +162,12 @@ func (s *Store) commit(batch *journal.Batch) error {
 	defer recycle(writes)
 
 	if len(writes) > 0 {
+		began := time.Now()
 		if err := s.values.commit(writes); err != nil {
 			return fmt.Errorf("committing: %w", err)
+		}
+		if s.synced != nil {
+			s.synced(time.Since(began))
 		}
 	}
 	if logged > 0 {

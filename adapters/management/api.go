@@ -35,11 +35,8 @@ func routes() []route {
 	return slices.Concat(
 		withHead(overviewRoutes, nodeRoutes, healthRoutes, vhostRoutes, userRoutes, permissionRoutes),
 		withHead(queueRoutes, exchangeRoutes, bindingRoutes, policyRoutes, parameterRoutes, limitRoutes, featureRoutes),
-		publishRoutes, fetchRoutes,
-
-		backupRoutes, withHead(definitionRoutes),
-
-		browseRoutes, rearrangeRoutes, explainRoutes, watchRoutes, sessionRoutes,
+		withHead(connectionRoutes, channelRoutes, consumerRoutes, definitionRoutes),
+		publishRoutes, fetchRoutes, backupRoutes, browseRoutes, rearrangeRoutes, explainRoutes, watchRoutes, sessionRoutes,
 	)
 }
 

@@ -41,7 +41,7 @@ func (c *call) oversees(user *access.User) bool {
 // connections returns those that the user oversees, in the path's vhost if it has one.
 func (c *call) connections(allowed func(vhost string) bool) (_ []*transport.Connection, err error) {
 	var only *core.VHost
-	if slices.Contains(c.ParamNames(), "vhost") {
+	if c.has("vhost") {
 		if only, err = c.vhost(allowed); err != nil {
 			return nil, err
 		}
@@ -162,8 +162,8 @@ func (c *call) describeConnection(conn *transport.Connection) object {
 	if terms.ClientID != "" {
 		described = append(described, field{"client_id", terms.ClientID})
 	}
-	if subscriber, ok := conn.Describer.(transport.Subscribing); ok {
-		described = append(described, field{"subscriptions", lazy(func() any { return subscriber.Subscriptions() })})
+	if conn.Family() != "amqp" {
+		described = append(described, field{"subscriptions", lazy(func() any { return conn.Subscriptions() })})
 	}
 	return c.appendMessageStats(described, trafficPanel, readMeters(conn)...)
 }
@@ -197,30 +197,4 @@ func describeTLS(state *tls.ConnectionState) object {
 
 func describeCertificate(c *x509.Certificate) (subject, issuer, validity string) {
 	return c.Subject.String(), c.Issuer.String(), c.NotBefore.UTC().Format(time.RFC3339) + " - " + c.NotAfter.UTC().Format(time.RFC3339)
-}
-
-var bytesPanel = &panel{dataSpan, []string{"recv_oct", "send_oct"}}
-
-func readBytes(conn *transport.Connection) reading {
-	received, sent := conn.Traffic()
-	return reading{bytesPanel, conn, []int64{int64(received), int64(sent)}}
-}
-
-// readMeters leaves out those that have counted nothing, as an idle client's have.
-func readMeters(conn *transport.Connection) (readings []reading) {
-	for _, meter := range conn.Meters() {
-		if traffic := meter.Traffic(); traffic != (core.Traffic{}) {
-			readings = append(readings, readTraffic(trafficPanel, meter, traffic))
-		}
-	}
-	return readings
-}
-
-func readConnections(a *API, take func(reading)) {
-	for _, conn := range transport.Connections(a.env.Broker) {
-		take(readBytes(conn))
-		for _, r := range readMeters(conn) {
-			take(r)
-		}
-	}
 }

@@ -1,11 +1,13 @@
 package management
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync"
 	"time"
 
+	"github.com/warrenmq/warren/adapters/transport"
 	"github.com/warrenmq/warren/core"
 )
 
@@ -28,7 +30,7 @@ type seriesID struct {
 	subject any
 }
 
-// sources take the readings of all but queues. The history of a subject ends when they leave it out.
+// sources take the readings of all but queues and clients. The history of a subject ends when they leave it out.
 func sources() []func(*API, func(reading)) {
 	return []func(*API, func(reading)){readVHosts, readExchanges, readNode}
 }
@@ -39,17 +41,19 @@ type history struct {
 	mu sync.RWMutex
 	// first and last are the times at which samples were taken.
 	first, last int64
-	ofQueues    map[seriesID]*series
-	ofOthers    map[seriesID]*series
+	// ofSources is made anew at each sample. Queues and clients are too many for that, and are in lasting.
+	ofSources, lasting map[seriesID]*series
 
-	// depths has the sum for each vhost as last sampled. Only sample uses it.
-	depths map[*core.VHost][]int64
+	// Only sample uses these. depths has the sum for each vhost.
+	depths  map[*core.VHost][]int64
+	clients map[*transport.Connection]sampledClient
 }
 
 // keepHistory takes the first sample before it returns, and the others until it is stopped.
 func (a *API) keepHistory() (stop func()) {
 	h := &a.history
-	h.ofQueues, h.depths, h.first = map[seriesID]*series{}, map[*core.VHost][]int64{}, sampleTime(time.Now())
+	h.lasting, h.depths, h.first = map[seriesID]*series{}, map[*core.VHost][]int64{}, sampleTime(time.Now())
+	h.clients = map[*transport.Connection]sampledClient{}
 	a.sample(h.first)
 	ctx, cancel := context.WithCancel(context.Background())
 	var sampling sync.WaitGroup
@@ -74,22 +78,23 @@ func sampleTime(t time.Time) int64 { return t.Unix() / sampleInterval * sampleIn
 func (a *API) sample(at int64) {
 	h := &a.history
 	h.sampleQueues(a.env.Broker, at)
+	h.sampleClients(a.env.Broker, at)
 	var readings []reading
 	for _, read := range sources() {
 		read(a, func(r reading) {
-			if !isZero(r.values) || h.ofOthers[seriesID{r.panel, r.subject}] != nil {
+			if !isZero(r.values) || h.ofSources[seriesID{r.panel, r.subject}] != nil {
 				readings = append(readings, r)
 			}
 		})
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	previous := h.ofOthers
-	h.ofOthers, h.last = make(map[seriesID]*series, len(readings)), at
+	previous := h.ofSources
+	h.ofSources, h.last = make(map[seriesID]*series, len(readings)), at
 	for _, r := range readings {
 		id := seriesID{r.panel, r.subject}
-		h.ofOthers[id] = previous[id]
-		record(h.ofOthers, r, at)
+		h.ofSources[id] = previous[id]
+		record(h.ofSources, r, at)
 	}
 }
 
@@ -103,15 +108,15 @@ func (h *history) sampleQueues(broker *core.Broker, at int64) {
 			h.depths[q.VHost()] = make([]int64, len(depth.values))
 		}
 		for i, value := range depth.values {
-			if h.depths[q.VHost()][i] += value; h.ofQueues[id] != nil {
-				h.depths[q.VHost()][i] -= h.ofQueues[id].latest[1+i]
+			if h.depths[q.VHost()][i] += value; h.lasting[id] != nil {
+				h.depths[q.VHost()][i] -= h.lasting[id].latest[1+i]
 			}
 		}
 		for _, r := range []reading{depth, readTraffic(queuePanel, q, load.Traffic)} {
 			if deleted {
-				delete(h.ofQueues, seriesID{r.panel, q})
+				delete(h.lasting, seriesID{r.panel, q})
 			} else {
-				record(h.ofQueues, r, at)
+				record(h.lasting, r, at)
 			}
 		}
 	})
@@ -151,11 +156,8 @@ func (h *history) lookUp(readings []reading, present []int64, times ...int64) []
 		}
 	}
 	for _, r := range readings {
-		all := h.ofOthers
-		if _, isQueue := r.subject.(*core.Queue); isQueue {
-			all = h.ofQueues
-		}
-		if s := all[seriesID{r.panel, r.subject}]; s != nil {
+		id := seriesID{r.panel, r.subject}
+		if s := cmp.Or(h.lasting[id], h.ofSources[id]); s != nil {
 			s.addTo(points[sampled:])
 		}
 	}

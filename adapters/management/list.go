@@ -36,8 +36,8 @@ type row[T any] struct {
 
 // answerList filters, sorts and pages items as the query asks. By default they are in the order
 // of what identify returns, whose name is also what is filtered by. Only the items that are sent
-// are described, unless they are sorted by another field.
-func answerList[T any](c *call, items []T, identify func(T) (vhost, name string), describe func(T) object) error {
+// are described, unless they are sorted by another field. The filter also finds an item by its aliases.
+func answerList[T any](c *call, items []T, identify func(T) (vhost, name string), describe func(T) object, aliases ...func(T) string) error {
 	matches, filterErr := c.nameFilter()
 	page, size, pageErr := c.page()
 	if err := cmp.Or(pageErr, filterErr); err != nil {
@@ -48,7 +48,7 @@ func answerList[T any](c *call, items []T, identify func(T) (vhost, name string)
 	rows := make([]*row[T], 0, len(items))
 	for _, item := range items {
 		vhost, name := identify(item)
-		if !matches(name) {
+		if !matches(name) && !slices.ContainsFunc(aliases, func(alias func(T) string) bool { return matches(alias(item)) }) {
 			continue
 		}
 		r := &row[T]{item, vhost, name, sortKey{text: name}}

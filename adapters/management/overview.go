@@ -17,9 +17,6 @@ var overviewRoutes = []route{
 	{put, "cluster-name", administrators, nameCluster},
 }
 
-// protocolFamilies are the names under which traffic is counted.
-var protocolFamilies = []string{"amqp", "mqtt", "stomp", "http"}
-
 // describeVersions says "none" of Erlang, since clients insist on the fields.
 func describeVersions() object {
 	return object{
@@ -91,7 +88,7 @@ func (c *call) describeTotals(vhosts []*core.VHost) object {
 		return described
 	}
 	byProtocol := object{}
-	for _, protocol := range protocolFamilies {
+	for _, protocol := range transport.Families {
 		its := slices.DeleteFunc(slices.Clone(traffic), func(r reading) bool { return r.subject.(vhostProtocol).protocol != protocol })
 		byProtocol = append(byProtocol, field{protocol, c.stats(trafficPanel, its...)})
 	}

@@ -3,6 +3,7 @@ package management
 import (
 	"cmp"
 	"encoding/base64"
+	"net/http"
 
 	"github.com/warrenmq/warren/core"
 	"github.com/warrenmq/warren/core/message"
@@ -47,6 +48,14 @@ func publish(c *call, client *core.Client) error {
 	}
 	client.Meter().Add(core.Confirmed, 1)
 	return c.answer(object{{"routed", queues > 0}})
+}
+
+// checkAlarm comes before a call that writes messages.
+func (c *call) checkAlarm() error {
+	if alarm := c.broker.Alarm(); alarm != nil {
+		return &failure{http.StatusServiceUnavailable, "unavailable", "publishers are blocked: " + alarm.Reason}
+	}
+	return nil
 }
 
 func decodePayload(payload *string, encoding string) ([]byte, error) {

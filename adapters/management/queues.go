@@ -91,6 +91,7 @@ func getQueue(c *call, v *core.VHost) error {
 		}
 		return nil
 	}
+	described = append(described, c.describeClients(consumers, q.Info().Owner)...)
 	return c.answer(append(described, object{
 		{"exclusive_consumer_tag", tagOfFirst(func(c core.ConsumerInfo) bool { return c.Exclusive })},
 		{"single_active_consumer_tag", tagOfFirst(func(c core.ConsumerInfo) bool { return c.SingleActive && c.Active })},

@@ -115,14 +115,6 @@ func deleteMessages(c *call, client *core.Client) error {
 	})
 }
 
-// checkAlarm comes before a call that writes messages.
-func (c *call) checkAlarm() error {
-	if alarm := c.broker.Alarm(); alarm != nil {
-		return &failure{http.StatusServiceUnavailable, "unavailable", "publishers are blocked: " + alarm.Reason}
-	}
-	return nil
-}
-
 func moveMessages(c *call, client *core.Client) error {
 	return c.rearrange("destination", func(ctx context.Context, given *selectionJSON, s core.Selection) (core.Progress, error) {
 		if !client.HasQueue([]byte(given.Destination)) {

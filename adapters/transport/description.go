@@ -30,11 +30,11 @@ type Terms struct {
 // GivenName is the name that the client has for its connection, if any.
 func (t *Terms) GivenName() string { return t.Properties.Text("connection_name") }
 
-// Link is the state of a connection's socket. Bytes are the protocol's, without TLS or WebSocket.
+// Link is the state of a connection's socket.
 type Link struct {
-	TLS                           *tls.ConnectionState
-	WebSocket, Blocked, Closing   bool
-	Received, Sent, Reads, Writes uint64
+	TLS                         *tls.ConnectionState
+	WebSocket, Blocked, Closing bool
+	Reads, Writes               uint64
 	// Pending bytes wait for a write that is under way.
 	Pending int
 }

@@ -7,12 +7,15 @@ import (
 	"github.com/warrenmq/warren/core"
 )
 
+// Families are the names under which traffic is counted.
+var Families = []string{"amqp", "mqtt", "stomp", "http"}
+
 // Env is what an adapter is given.
 type Env struct {
 	Broker *core.Broker
 	Node   *Node
 	Log    *slog.Logger
-	// Protocol is the name under which its clients' traffic is counted.
+	// Protocol is one of Families.
 	Protocol string
 	// MaxMessageSize limits a message's body.
 	MaxMessageSize int

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/netip"
 	"strconv"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -48,7 +49,10 @@ type Connection struct {
 }
 
 // carrier is what a connection's bytes go through.
-type carrier interface{ link() Link }
+type carrier interface {
+	link() Link
+	traffic() (received, sent uint64)
+}
 
 // Connections returns those that have logged in, in no particular order.
 func Connections(broker *core.Broker) []*Connection {
@@ -60,6 +64,18 @@ func Connections(broker *core.Broker) []*Connection {
 		}
 	}
 	return all
+}
+
+// FindConnection returns the one with that Name, or nil.
+func FindConnection(broker *core.Broker, name string) *Connection {
+	from, _, _ := strings.Cut(name, " -> ")
+	peer, _ := netip.ParseAddrPort(from) // no connection has the zero address
+	for _, c := range Connections(broker) {
+		if c.Peer() == peer && c.Name() == name {
+			return c
+		}
+	}
+	return nil
 }
 
 // ConnectionOf returns nil for a client that is none, such as a request, and for nil.
@@ -121,7 +137,7 @@ func (l *Listing) end(cause error) error {
 func (c *Conn) link() Link {
 	l := Link{
 		WebSocket: c.web != nil, Blocked: c.blocked.Load(), Closing: c.interrupted.Load() != nil,
-		Received: c.received.Load(), Sent: c.sent.Load(), Reads: c.reads.Load(), Writes: c.writes.Load(),
+		Reads: c.reads.Load(), Writes: c.writes.Load(),
 	}
 	c.Guarded(func() { l.Pending = c.out.size() })
 	if c.secure != nil {
@@ -129,6 +145,8 @@ func (c *Conn) link() Link {
 	}
 	return l
 }
+
+func (c *Conn) traffic() (received, sent uint64) { return c.received.Load(), c.sent.Load() }
 
 // Stream is the answer to a request, for as long as that is listed as a connection.
 type Stream struct {
@@ -158,8 +176,22 @@ func (s *Stream) Close(cause error) error {
 	return s.listing.end(cause)
 }
 
-func (s *Stream) link() Link {
-	return Link{TLS: s.secure, Sent: s.sent.Load(), Writes: s.writes.Load()}
+func (s *Stream) link() Link { return Link{TLS: s.secure, Writes: s.writes.Load()} }
+
+func (s *Stream) traffic() (received, sent uint64) { return 0, s.sent.Load() }
+
+// Traffic counts the protocol's bytes, without TLS or WebSocket. It takes no lock.
+func (c *Connection) Traffic() (received, sent uint64) { return c.carrier.traffic() }
+
+// Meters returns the connection's own, and those of its open channels.
+func (c *Connection) Meters() []*core.Meter {
+	meters := []*core.Meter{c.Meter}
+	for _, ch := range c.Channels() {
+		if ch.Meter != c.Meter {
+			meters = append(meters, ch.Meter)
+		}
+	}
+	return meters
 }
 
 // Link returns the state of what lies beneath the protocol.

@@ -25,7 +25,7 @@ var (
 		{"number", "number", asCount}, {"consumers", "consumer_count", asCount}, {"prefetch", "prefetch_count", asCount},
 		unackedColumn, {"unconfirmed", "messages_unconfirmed", asCount}, {"confirms", "confirm", nil},
 	}
-	subscriptionColumns = []column{{"filter", "topic", nil}, {"qos", "qos", asCount}}
+	subscriptionColumns = []column{{"filter", "filter", nil}, {"qos", "qos", asCount}, {"group", "group", nil}, {"destination", "destination", nil}}
 )
 
 func connection(s *remote.Session, name string) resource {

@@ -11,6 +11,7 @@ import (
 	"github.com/warrenmq/warren/adapters/console"
 	"github.com/warrenmq/warren/adapters/http"
 	"github.com/warrenmq/warren/adapters/management"
+	"github.com/warrenmq/warren/adapters/metrics"
 	"github.com/warrenmq/warren/adapters/mqtt"
 	"github.com/warrenmq/warren/adapters/stomp"
 	"github.com/warrenmq/warren/adapters/transport"
@@ -57,6 +58,9 @@ func endpoints(s *configs.Settings) []*endpoint {
 		a.serveWeb(l, onlyWebSockets, a.mqtt.Protocol(s.WebMQTTVHost))
 	})
 	both("web-stomp", s.WebSTOMP, s.TLS.WebSTOMP, "", func(a *adapters, l net.Listener) { a.serveWeb(l, onlyWebSockets, a.stomp) })
+	both("metrics", s.Metrics, s.TLS.Metrics, "", func(a *adapters, l net.Listener) {
+		a.web.Serve(l, nethttp.HandlerFunc(a.metrics.OwnListener), a.webLog)
+	})
 	for l := range s.MQTTVHostListeners.All() {
 		all = append(all, &endpoint{name: "mqtt=" + l.VHost, setting: l.Listener, secure: l.TLS, vhost: l.VHost, serve: serveMQTT(l.VHost)})
 	}
@@ -77,9 +81,10 @@ type adapters struct {
 	mqtt        *mqtt.Service
 	http        *http.Server
 	management  *management.API
+	metrics     *metrics.Server
 }
 
-func newAdapters(broker *core.Broker, node *transport.Node, s *configs.Settings, log *slog.Logger) *adapters {
+func newAdapters(broker *core.Broker, node *transport.Node, syncs metrics.Syncs, s *configs.Settings, log *slog.Logger) *adapters {
 	env := func(protocol string) *transport.Env {
 		return &transport.Env{
 			Broker: broker, Node: node, Log: log.With("protocol", protocol), Protocol: protocol,
@@ -89,7 +94,8 @@ func newAdapters(broker *core.Broker, node *transport.Node, s *configs.Settings,
 	web := env("http")
 	return &adapters{
 		web: transport.NewWebServer(), webLog: web.Log, http: http.NewServer(web), management: management.New(web),
-		amqp: amqp.Protocol(env("amqp")), stomp: stomp.Protocol(env("stomp")),
+		metrics: metrics.New(web, syncs, metrics.Options{Anonymous: metrics.Exposure(s.MetricsAnonymous), Profiles: s.Pprof}),
+		amqp:    amqp.Protocol(env("amqp")), stomp: stomp.Protocol(env("stomp")),
 		mqtt: mqtt.NewService(env("mqtt"), mqtt.Options{MaxKeepAlive: s.MQTTMaxKeepAlive, TieClientID: s.MQTTTieClientID}),
 	}
 }
@@ -101,6 +107,8 @@ func (a *adapters) apis() nethttp.Handler {
 			a.management.ServeHTTP(w, r)
 		} else if console.Serves(r.URL.Path) {
 			console.Serve(w, r)
+		} else if a.metrics.Serves(r.URL.Path) {
+			a.metrics.ServeHTTP(w, r)
 		} else {
 			a.http.ServeHTTP(w, r)
 		}

@@ -12,6 +12,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/warrenmq/warren/adapters/metrics"
 	"github.com/warrenmq/warren/adapters/transport"
 	"github.com/warrenmq/warren/configs"
 	"github.com/warrenmq/warren/core"
@@ -25,6 +26,7 @@ import (
 type Server struct {
 	log          *slog.Logger
 	store        *storage.Store
+	syncs        metrics.Syncs
 	broker       *core.Broker
 	endpoints    []*endpoint
 	adapters     *adapters
@@ -45,7 +47,7 @@ func Start(settings configs.Settings, log *slog.Logger) (*Server, error) {
 // start lets a test come between the core and its store.
 func start(settings configs.Settings, log *slog.Logger, wrap func(journal.Store) journal.Store) (*Server, error) {
 	began := time.Now()
-	s := &Server{log: log, endpoints: endpoints(&settings), certificates: &certificates{files: settings.TLS, log: log}}
+	s := &Server{log: log, syncs: metrics.NewSyncs(), endpoints: endpoints(&settings), certificates: &certificates{files: settings.TLS, log: log}}
 	err := s.prepare(&settings)
 	if err == nil {
 		err = s.open(&settings, wrap)
@@ -55,7 +57,7 @@ func start(settings configs.Settings, log *slog.Logger, wrap func(journal.Store)
 		return nil, err
 	}
 	s.watch(&settings)
-	s.adapters = newAdapters(s.broker, s.describeNode(&settings, began), &settings, log)
+	s.adapters = newAdapters(s.broker, s.describeNode(&settings, began), s.syncs, &settings, log)
 	s.adapters.management.Backup = s.store.Backup
 	for _, e := range s.endpoints {
 		for _, l := range e.listeners {
@@ -93,7 +95,8 @@ func (s *Server) open(settings *configs.Settings, wrap func(journal.Store) journ
 		}
 	}
 	s.store, err = storage.Open(storage.Options{
-		Dir: settings.DataDir, MaxMessageSize: int64(settings.MaxMessageSize), DiskFreeLimit: int64(settings.DiskFreeLimit), Log: s.log,
+		Dir: settings.DataDir, MaxMessageSize: int64(settings.MaxMessageSize), DiskFreeLimit: int64(settings.DiskFreeLimit),
+		Log: s.log, Synced: s.syncs.Observe,
 	})
 	if err != nil {
 		return err
@@ -136,7 +139,7 @@ func (s *Server) listen(bind string) (err error) {
 	return nil
 }
 
-// Addr returns where "amqp", "mqtt", "stomp", "http", "web-mqtt" or "web-stomp" is
+// Addr returns where "amqp", "mqtt", "stomp", "http", "web-mqtt", "web-stomp" or "metrics" is
 // served, or nil. With "-tls" after it, that is the one for TLS. The MQTT listener for a vhost is "mqtt=" and its name.
 func (s *Server) Addr(protocol string) net.Addr {
 	for _, e := range s.endpoints {
