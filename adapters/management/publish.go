@@ -34,7 +34,9 @@ func publish(c *call, client *core.Client) error {
 		return err
 	}
 	queues, err := client.Publish(message.New(&e, body), 1)
-	if err != nil {
+	if core.IsForbidden(err) {
+		return badRequest("403 ACCESS_REFUSED - %v", err) // RabbitMQ passes on its channel's error
+	} else if err != nil {
 		return err
 	}
 	if queues == 0 && !e.Retain {
