@@ -11,6 +11,8 @@ LINT_VERSION := v2.15.0
 LINT := bin/golangci-lint-$(LINT_VERSION)
 VENV := bin/venv
 MODULES := interop/node_modules
+ADMIN_VERSION := 2.35.0
+ADMIN := bin/rabbitmqadmin-$(ADMIN_VERSION)/bin/rabbitmqadmin
 
 # The programs that the interop suites run, each with the Debian package that has it.
 TOOLS := amqp-get:amqp-tools mosquitto_rr:mosquitto-clients chromium:chromium curl:curl
@@ -87,8 +89,8 @@ fuzz:
 	done
 
 # interop/conftest.py describes INTEROP_BROKER and INTEROP_FLAGS.
-interop: interop-tools $(VENV)/installed $(MODULES)/go.mod $(if $(INTEROP_BROKER),,build)
-	GO="$(GO)" $(VENV)/bin/pytest interop $(INTEROP_FLAGS)
+interop: interop-tools $(VENV)/installed $(MODULES)/go.mod $(ADMIN) $(if $(INTEROP_BROKER),,build)
+	GO="$(GO)" RABBITMQADMIN="$(CURDIR)/$(ADMIN)" $(VENV)/bin/pytest interop $(INTEROP_FLAGS)
 
 # None of these packages depends on a server, and what they only recommend is left out.
 interop-tools:
@@ -111,3 +113,9 @@ $(MODULES)/go.mod: interop/package.json interop/package-lock.json
 	$(call need,npm,Node.js 20.19 or later with npm)
 	cd interop && npm ci
 	touch $@
+
+# Unoptimised, since that builds several times as fast.
+$(ADMIN):
+	$(call need,cargo,Rust with cargo)
+	cargo install --quiet --locked --debug --config profile.dev.debug=false \
+		--root bin/rabbitmqadmin-$(ADMIN_VERSION) rabbitmqadmin@$(ADMIN_VERSION)

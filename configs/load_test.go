@@ -60,7 +60,7 @@ var unusual = Settings{
 	AMQP: Listener{Host: "::1", Port: 1}, MQTT: Listener{Off: true}, STOMP: Listener{}, HTTP: Listener{Host: "localhost", Port: 65535},
 	WebMQTT: Listener{Port: 2}, WebSTOMP: Listener{Off: true}, MQTTVHost: "plant", WebMQTTVHost: "lab", MQTTMaxKeepAlive: 60,
 	MQTTVHostListeners: "1884=a=b,[::1]:0=é", CORSOrigins: "https://app.example.com,http://[::1]:3000",
-	Metrics: Listener{Port: 3}, MetricsAnonymous: "none", Pprof: true,
+	Metrics: Listener{Port: 3}, MetricsAnonymous: "none", Pprof: true, Definitions: Definitions{"definitions.json", true},
 	MQTTTieClientID: true, MemoryLimit: GiB, ProxyProtocolFrom: "10.0.0.0/8,::1/128", Admin: Admin{"ada", "s3cret"}, Limits: Limits{1, 2, 3},
 	TLS: TLS{CertFile: "c.pem", KeyFile: "k.pem", ClientCAFile: "ca.pem", RequireClientCert: true},
 	JWT: JWT{"key.pem", "https://id.example.com/keys", "https://id.example.com", "warren"},

@@ -131,7 +131,7 @@ func TestBackupHasUsersSessionsRetainedAndDelayedMessages(t *testing.T) {
 	info, err := os.Stat(file)
 	check(t, err)
 	equal(t, "mode", info.Mode(), 0o600)
-	expectRun(t, n.operate("backup", file, "--user", user.user, "--password", user.password), 4, "Not administrator")
+	expectRun(t, n.operate("backup", file, "--user", user.user, "--password", user.password), 4, "needs the tag administrator")
 	expectRun(t, n.operate("backup", dir), 1, "not a plain file")
 	left, err := os.ReadDir(dir)
 	check(t, err)

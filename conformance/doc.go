@@ -3,7 +3,7 @@
 //
 // These variables change a run:
 //
-//	CONFORMANCE_BROKER='127.0.0.1?amqp=5672&mqtt=1883&stomp=61613'
+//	CONFORMANCE_BROKER='127.0.0.1?amqp=5672&mqtt=1883&stomp=61613&http=15672'
 //		Test that broker, as guest/guest, and skip the tests that call warrenOnly.
 //		All the others pass on RabbitMQ 4.2, which shows that they assert the right thing.
 //		Those of MQTT alone run only if no amqp port is given, and pass on Mosquitto 2.0.

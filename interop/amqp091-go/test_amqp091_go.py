@@ -17,30 +17,7 @@ MODULE = "github.com/rabbitmq/amqp091-go"
 # The release that the lists below describe.
 VERSION = "v1.17.0"
 
-DROP_A_CONNECTION = [
-    "TestChannelRecoveryRestoresQosInEveryTopologyRecoveryMode",
-    "TestConnectionRecoveryAutoDeleteExchangeCascade",
-    "TestConnectionRecoveryAutoDeleteTopologyForgotten",
-    "TestConnectionRecoveryCancelInterrupt",
-    "TestConnectionRecoveryChannelIDReservation",
-    "TestConnectionRecoveryConsume",
-    "TestConnectionRecoveryConsumerNotForgottenAfterFailedResubscribe",
-    "TestConnectionRecoveryCustomSASLPlainAuth",
-    "TestConnectionRecoveryDeletedQueueSkip",
-    "TestConnectionRecoveryExclusiveQueue",
-    "TestConnectionRecoveryExhaustionDoesNotPanic",
-    "TestConnectionRecoveryLifeCycleNotifyStateChange",
-    "TestConnectionRecoveryMultiChannelTopology",
-    "TestConnectionRecoveryPublish",
-    "TestConnectionRecoverySkipAndContinue",
-    "TestConnectionRecoveryTopologyAllEnabled",
-    "TestConnectionRecoveryTopologyDisabled",
-    "TestConnectionRecoveryTopologyOnlyTransient",
-]
-SKIPPED = {
-    "TestConnection_Close_WhenMemoryAlarmIsActive": "raises a memory alarm with rabbitmqctl",
-    **dict.fromkeys(DROP_A_CONNECTION, "drops its connection through the management API"),
-}
+SKIPPED = {"TestConnection_Close_WhenMemoryAlarmIsActive": "raises a memory alarm with rabbitmqctl"}
 
 # These check nothing, and leak their connection, unless the server calls itself RabbitMQ.
 BY_NAME = {
@@ -50,16 +27,19 @@ BY_NAME = {
 }
 
 
-def go(*args):
-    return subprocess.check_output([os.environ.get("GO", "go"), *args], cwd=BIN.parent, text=True)
+def go(*args, cwd=BIN.parent):
+    return subprocess.check_output([os.environ.get("GO", "go"), *args], cwd=cwd, text=True)
+
+
+def module_dir():
+    module = json.loads(go("mod", "download", "-json", MODULE))
+    assert module["Version"] == VERSION, "go.mod has another release: revise the lists and VERSION"
+    return Path(module["Dir"])
 
 
 def integration_tests():
     """Yields the tests that the build tag adds. The others do not use AMQP_URL."""
-    module = json.loads(go("mod", "download", "-json", MODULE))
-    # A new test that uses the management API would call whatever listens on port 15672.
-    assert module["Version"] == VERSION, "go.mod has another release: revise SKIPPED and VERSION"
-    sources = [path.read_text() for path in sorted(Path(module["Dir"]).glob("*_test.go"))]
+    sources = [path.read_text() for path in sorted(module_dir().glob("*_test.go"))]
     tagged = "".join(source for source in sources if "//go:build integration" in source)
     tests = re.findall(r"^func (Test\w+)\(\w+ \*testing\.T\)", tagged, re.MULTILINE)
     assert set(SKIPPED) < set(tests)
@@ -69,10 +49,17 @@ def integration_tests():
 
 
 @pytest.fixture(scope="module")
-def binary(tmp_path_factory):
-    path = tmp_path_factory.mktemp("amqp091-go") / "integration.test"
-    go("test", "-c", "-tags", "integration", "-o", path, MODULE)
-    return path
+def binary(tmp_path_factory, broker):
+    """The recovery tests have the management API's address in their source, so a copy is built."""
+    original, copy = module_dir(), tmp_path_factory.mktemp("amqp091-go")
+    host, port = broker.address("http")
+    for path in [*original.rglob("*.go"), original / "go.mod", original / "go.sum"]:
+        text = path.read_text().replace("15672", str(port))
+        target = copy / path.relative_to(original)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        target.write_text(text.replace("http://localhost:", f"http://{host}:"))
+    go("test", "-c", "-tags", "integration", "-o", "integration.test", cwd=copy)
+    return copy / "integration.test"
 
 
 @pytest.mark.parametrize("test", list(integration_tests()))
