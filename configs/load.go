@@ -29,7 +29,11 @@ func AddFlags(flags *pflag.FlagSet) {
 	flags.String(configFlag, "", "TOML `file` of settings")
 	defaults := Default()
 	for _, s := range defaults.table() {
-		flags.String(s.flag(), s.get(), s.usage)
+		if s.isSwitch {
+			flags.Bool(s.flag(), s.get() == "true", s.usage)
+		} else {
+			flags.String(s.flag(), s.get(), s.usage)
+		}
 	}
 }
 

@@ -123,7 +123,7 @@ func (s *Settings) table() []setting {
 		declare("mqtt.vhost", &s.MQTTVHost, parseName, "`vhost` of MQTT clients whose user name picks none"),
 		declare("mqtt.vhost_listeners", &s.MQTTVHostListeners, parseVHostListeners, "more MQTT `listeners`, each for a vhost, as in 1884=plant,1885=lab"),
 		declare("mqtt.max_keep_alive", &s.MQTTMaxKeepAlive, parseKeepAlive, "longest keep-alive of an MQTT 5 client, in `seconds`, or 0 for any"),
-		declare("mqtt.tie_client_id", &s.MQTTTieClientID, parseBool, "`true` to hold a client id to the client's certificate or token"),
+		declare("mqtt.tie_client_id", &s.MQTTTieClientID, parseBool, "hold a client id to the client's certificate or token"),
 		declare("stomp.listen", &s.STOMP, parseListener, "STOMP `port`, host:port or off"),
 		declare("stomp.tls_listen", &s.TLS.STOMP, parseListener, "the same with TLS, once there is a certificate: a `port`, host:port or off"),
 		declare("http.listen", &s.HTTP, parseListener, "HTTP `port`, host:port or off"),
@@ -137,15 +137,15 @@ func (s *Settings) table() []setting {
 		declare("metrics.listen", &s.Metrics, parseListener, "`port`, host:port or off for Prometheus"),
 		declare("metrics.tls_listen", &s.TLS.Metrics, parseListener, "the same with TLS, once there is a certificate: a `port`, host:port or off"),
 		declare("metrics.anonymous", &s.MetricsAnonymous, parseExposure, "`what` other machines may read there without credentials: none, totals or queues"),
-		declare("metrics.pprof", &s.Pprof, parseBool, "`true` to serve Go's profiles at /debug/pprof, to administrators and this machine"),
+		declare("metrics.pprof", &s.Pprof, parseBool, "serve Go's profiles at /debug/pprof, to administrators and this machine"),
 		declare("admin.user", &s.Admin.User, optional(parseName), "`name` of an administrator to set up at every start"),
 		declare("admin.password", &s.Admin.Password, parseSecret, "that user's `password`, which is safer in a variable or the file"),
 		declare("definitions.path", &s.Definitions.Path, optional(parsePath), "`path` of a JSON file of definitions to import at every start, or of a directory of them"),
-		declare("definitions.skip_if_unchanged", &s.Definitions.SkipIfUnchanged, parseBool, "`true` to import them again only when they have changed"),
+		declare("definitions.skip_if_unchanged", &s.Definitions.SkipIfUnchanged, parseBool, "import them again only when they have changed"),
 		declare("tls.cert_file", &s.TLS.CertFile, optional(parsePath), "PEM `file` with the certificate and its chain, which turns TLS on"),
 		declare("tls.key_file", &s.TLS.KeyFile, optional(parsePath), "PEM `file` with its key"),
 		declare("tls.client_ca_file", &s.TLS.ClientCAFile, optional(parsePath), "PEM `file` with the authorities of clients' certificates"),
-		declare("tls.require_client_cert", &s.TLS.RequireClientCert, parseBool, "`true` to refuse TLS clients without one"),
+		declare("tls.require_client_cert", &s.TLS.RequireClientCert, parseBool, "refuse TLS clients without one"),
 		declare("jwt.key_file", &s.JWT.KeyFile, optional(parsePath), "`file` with the public key of tokens, in PEM or as a JWK set"),
 		declare("jwt.jwks_url", &s.JWT.JWKSURL, optional(parseKeysURL), "`URL` of their JWK set"),
 		declare("jwt.issuer", &s.JWT.Issuer, parseText, "`issuer` that tokens must have"),
@@ -164,16 +164,20 @@ type setting struct {
 	get   func() string
 	// secret says that its value is never shown.
 	secret bool
+	// isSwitch says that its flag needs no value.
+	isSwitch bool
 	// listener is the field, if it is one.
 	listener *Listener
 }
 
 func declare[T any](key string, field *T, parse func(string) (T, error), usage string) setting {
 	_, secret := any(field).(*Secret)
+	_, isSwitch := any(field).(*bool)
 	listener, _ := any(field).(*Listener)
 	return setting{
 		listener: listener,
 		secret:   secret,
+		isSwitch: isSwitch,
 		key:      key,
 		usage:    usage,
 		set: func(text string) error {

@@ -27,10 +27,10 @@ func TestConnectionsOfEveryProtocolAreListedAndCanBeClosed(t *testing.T) {
 	all := guest.connections("sort=protocol")
 	expectLike(t, all, `[
 		{"protocol": "AMQP 0-9-1", "user": "guest", "channels": 1},
-		{"protocol": "MQTT 3.1.1", `+device+`}, {"protocol": "MQTT 5.0", `+device+`},
-		{"protocol": "SSE", "subscriptions": [{"filter": "t"}]},
+		{"protocol": "HTTP events", "subscriptions": [{"filter": "t"}]},
+		{"protocol": "MQTT 3-1-1", `+device+`}, {"protocol": "MQTT 5-0", `+device+`},
 		{"protocol": "STOMP 1.2", `+page+`},
-		{"protocol": "Web MQTT 3.1.1", `+device+`}, {"protocol": "Web MQTT 5.0", `+device+`},
+		{"protocol": "Web MQTT 3-1-1", `+device+`}, {"protocol": "Web MQTT 5-0", `+device+`},
 		{"protocol": "Web STOMP 1.2", `+page+`}]`)
 
 	api := guest.api()

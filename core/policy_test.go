@@ -157,7 +157,7 @@ func TestACorrectedPolicyReachesTheDeadLettersThatWait(t *testing.T) {
 		work, dead := r.declare("work", true), r.declare("dead", true)
 		r.must(r.Bind("dead", BindingSpec{Exchange: "amq.direct", Key: "work"}))
 		p := Policy{Name: "p", Pattern: "^work$"}
-		r.setPolicy(p, "dead-letter-exchange", "amq.dirct", "dead-letter-routing-key", "wrok", "dead-letter-strategy", "at-least-once")
+		r.setPolicy(p, "dead-letter-exchange", "amq.dirct", "dead-letter-routing-key", "mistyped", "dead-letter-strategy", "at-least-once")
 		r.fill("work", 1, 0)
 		r.Settle(r.fetch(work, 1)[0].Hold, Reject)
 		r.pass(100)

@@ -3,6 +3,7 @@ package operate
 import (
 	"cmp"
 	"net/url"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -55,7 +56,7 @@ func forOperators(cmd *cobra.Command) *cobra.Command {
 func fetchPolicies(s *remote.Session, vhost string, query url.Values) ([]object, error) {
 	policies, err := getList(s, "policies", vhost, query)
 	operators, operatorsErr := getList(s, "operator-policies", vhost, query)
-	all := append(policies, operators...)
+	all := slices.Concat(policies, operators)
 	for i, p := range all {
 		p["operator"] = i >= len(policies)
 	}

@@ -103,13 +103,14 @@ func newAdapters(broker *core.Broker, node *transport.Node, syncs metrics.Syncs,
 // apis does without a ServeMux, which would take the empty levels out of a topic.
 func (a *adapters) apis() nethttp.Handler {
 	return nethttp.HandlerFunc(func(w nethttp.ResponseWriter, r *nethttp.Request) {
-		if strings.HasPrefix(r.URL.Path, "/api/") {
+		switch path := r.URL.Path; {
+		case strings.HasPrefix(path, "/api/"):
 			a.management.ServeHTTP(w, r)
-		} else if console.Serves(r.URL.Path) {
+		case console.Serves(path):
 			console.Serve(w, r)
-		} else if a.metrics.Serves(r.URL.Path) {
+		case a.metrics.Serves(path):
 			a.metrics.ServeHTTP(w, r)
-		} else {
+		default:
 			a.http.ServeHTTP(w, r)
 		}
 	})
