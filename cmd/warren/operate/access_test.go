@@ -27,7 +27,7 @@ func TestAUserMayDoWhatWasGranted(t *testing.T) {
 	ada.prints("consume ada.jobs", "hi\n")
 
 	ada.with("WARREN_PASSWORD=wrong").fails(exit.Refused, "queues")
-	s.ok("users delete ada")
+	s.ok("users delete ada --yes")
 	ada.fails(exit.Refused, "queues")
 }
 

@@ -22,9 +22,9 @@ func TestARouteIsDeclaredShownAndDeleted(t *testing.T) {
 	s.ok("exchanges show shop", "type topic\n", "shop order.* orders queue")
 	s.ok("__complete queues show or", "orders\n")
 
-	s.ok("bindings delete shop orders order.*")
+	s.ok("bindings delete shop orders order.* --yes")
 	s.fails(exit.Unroutable, "publish -x shop -k order.new hi")
-	s.ok("exchanges delete shop")
+	s.ok("exchanges delete shop --yes")
 	s.fails(exit.NotFound, "exchanges show shop", `"shop"`)
 }
 
@@ -61,7 +61,7 @@ func TestAPolicyLimitsAQueueUntilItIsDeleted(t *testing.T) {
 	s.ok("policies set short ^q max-length=2 --apply-to queues")
 	s.ok("policies", "short no ^q queues 0 max-length=2")
 	s.fails(exit.Refused, "policies set typo ^q longest=2", "longest")
-	s.ok("policies delete short")
+	s.ok("policies delete short --yes")
 	s.fill("q", 1)
 	s.prints("consume q", "4\n5\n1\n")
 }

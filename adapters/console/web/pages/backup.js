@@ -68,7 +68,7 @@ export function backupPage() {
       fields: () => [file.view(), scope.view()],
       action: "Import",
       async run() {
-        ignored = (await post(scope.value, { body: file.value }))?.ignored ?? [];
+        notHonoured = (await post(scope.value, { body: file.value }))?.not_honoured ?? [];
         return "Imported the definitions.";
       },
     });
@@ -76,7 +76,9 @@ export function backupPage() {
 
   return () => [
     heading("Backup"),
-    ignored.length > 0 && notice("warn", h("strong", "The import left out:"), h("ul", ignored.map((line) => h("li", visible(line))))),
+    notHonoured.length > 0 &&
+      notice("warn", h("strong", "These were not honoured:"),
+        h("ul", notHonoured.map(({ line, subject, reason }) => h("li", visible(`Line ${line}, ${subject}: ${reason}`))))),
     h("div.columns",
       panel("Definitions",
         h("div.padded",
