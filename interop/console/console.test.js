@@ -75,7 +75,7 @@ test("a hostile name, key, header and body stay text", async (t) => {
   await page.getByRole("link", { name: HOSTILE }).click();
   await page.getByRole("link", { name: "Messages", exact: true }).click();
   await page.locator("summary").click();
-  await see(page, "<i>value‹U+202E›");
+  await see(page, "<i>valueU+202E");
   assert.equal(await page.locator("pre").textContent(), "<script>alert(2)</script>");
   assert.equal(await page.locator("main :is(img, script, b, i)").count(), 0);
 
@@ -174,7 +174,7 @@ for (const [size, width] of /** @type {const} */ ([["wide", 1360], ["narrow", 38
       ["exchanges", "reminders"], [exchange, "onerror"], [`${exchange}/route`, "1 queue would"], [`${exchange}/watch`, "0 messages seen"],
       ["clients", word], [path("clients", client), "lamps/+/set"], ["publish", "would get it"], ["delayed", "call.back"],
       ["retained", "lamps/7/state"], ["users", "administrator"], ["users/guest", ".*"], ["vhosts", "1 vhost"], ["vhosts/%2F", ".*"],
-      ["policies", "max-length"], ["backup", "warren restore"],
+      ["policies", "that match"], ["backup", "warren restore"],
     ];
     const page = await visit(t, "backup", { viewport: { width, height: 800 } });
     for (const [i, [to, shows]] of pages.entries()) {

@@ -57,8 +57,8 @@ function backUp() {
 }
 
 export function backupPage() {
-  /** @type {string[]} what the last import could not honour */
-  let ignored = [];
+  /** @type {{line: number, subject: string, reason: string}[]} of the last import */
+  let notHonoured = [];
 
   function importDefinitions() {
     const [file, scope] = [fileField("File", ".json,application/json"), scopeField("Into")];
