@@ -1,5 +1,7 @@
 // The console as a person uses it.
 
+/* global document, getComputedStyle, innerWidth -- in functions that run in the page */
+
 import assert from "node:assert/strict";
 import { createServer } from "node:http";
 import mqtt from "mqtt";

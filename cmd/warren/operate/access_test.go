@@ -53,6 +53,6 @@ func TestConnectionsAreCountedListedAndClosed(t *testing.T) {
 	s.ok("connections close '" + name + "' --reason 'moving house' --yes")
 	s.has((<-closed).Reason, "moving house")
 
-	s.broker.Stop()
+	s.check(s.broker.Stop())
 	s.fails(exit.Unreachable, "status", s.broker.Addr("http"))
 }
