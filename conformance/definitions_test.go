@@ -149,3 +149,15 @@ func TestDefinitionsAtStartUp(t *testing.T) {
 	write("c.json", "{\n  queues: []\n}")
 	expectRefusal(t, serveArgs(n.dataDir, n.flags...), "c.json", "line 2")
 }
+
+func TestDefinitionsDoNotPassOverMistakes(t *testing.T) {
+	n := ownBroker(t)
+	load := func(text string, status int, causes ...string) {
+		t.Helper()
+		expectRun(t, n.operate("definitions", "import", configFile(t, text)), status, causes...)
+	}
+	load(`{"error": "not_authorized", "reason": "Not_Authorized"}`, 4, "not definitions", `"error"`)
+	load(`{"queues": [{"vhost": "/", "name": "q", "lasting": true, "args": {}}]}`, 0, `"lasting"`, `"args"`, "not honoured: 2")
+	load(`{"exchanges": [{"vhost": "/", "name": "amq.topic", "type": "fanout"}, {"vhost": "/", "name": "amq.direct", "type": "direct"}]}`,
+		0, `"amq.topic"`, "stays as it is", "not honoured: 1")
+}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/warrenmq/warren/core/message"
 )
@@ -16,10 +17,15 @@ type arguments struct {
 	table message.Table
 	// subject is what is being declared, to name in an error.
 	subject string
-	err     error
+	// ofPolicy says that the names were given without "x-".
+	ofPolicy bool
+	err      error
 }
 
 func (a *arguments) fail(name, format string, args ...any) {
+	if a.ofPolicy {
+		name = strings.TrimPrefix(name, "x-")
+	}
 	if a.err == nil {
 		a.err = refuse(Conflict, "invalid arg '%s' for %s: %s", name, a.subject, fmt.Sprintf(format, args...))
 	}

@@ -32,7 +32,11 @@ func (c *Client) Move(ctx context.Context, queue, destination string, s Selectio
 	})
 }
 
-var errNeverDied = refuse(Conflict, "not a dead letter")
+var (
+	errNeverDied = refuse(Conflict, "not a dead letter")
+	// Such a header would let a publisher choose where an operator's rights put its message.
+	errForeignDeath = refuse(Conflict, "not a dead letter, though its publisher gave it x-death")
+)
 
 // Redrive moves each dead letter to the queue in which it last died, with the exchange
 // and routing key that it had there. It keeps its history.
@@ -44,6 +48,9 @@ func (c *Client) Redrive(ctx context.Context, queue string, s Selection) (Progre
 			e.Exchange = death.Get("exchange").Value
 			restoreKey(&e, m, death)
 			return onward{to, message.New(&e, m.Body())}, err
+		}
+		if m.Properties().Headers().Get(deathHeader).Present() {
+			return onward{}, errForeignDeath
 		}
 		return onward{}, errNeverDied
 	})

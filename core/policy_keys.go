@@ -47,7 +47,7 @@ func (p *Policy) checkDefinition() error {
 		return refuse(Conflict, "no policy provided")
 	}
 	// The exchange that a routing key for dead letters needs may be a queue's own.
-	a := arguments{subject: "policy '" + p.Name + "'"}
+	a := arguments{subject: "policy '" + p.Name + "'", ofPolicy: true}
 	for f := range p.Definition.All() {
 		if known, _ := PolicyKey(string(f.Name), p.Operator); !known {
 			return refuse(Conflict, "'%s' is not a recognised policy setting", f.Name)

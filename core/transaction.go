@@ -121,7 +121,7 @@ func (r *run) checkTargets() error {
 	for i := range r.targets {
 		if t := &r.targets[i]; len(t.messages) > 0 {
 			if reason, obstacle := r.obstacle(t); reason != 0 {
-				return refuse(reason, "%v %s, so none of the transaction was carried out", t.queue, obstacle)
+				return refuse(reason, "%v %s, so the transaction or batch was refused whole", t.queue, obstacle)
 			}
 		}
 	}

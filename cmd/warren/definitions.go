@@ -28,7 +28,7 @@ func newDefinitionsCommand() *cobra.Command {
 		Use:   "export [FILE]",
 		Short: "Write the definitions as JSON",
 		Long: `Write the definitions as JSON, to FILE or stdout: those of the whole broker, with
-password hashes, or with --vhost those of one vhost.`,
+password hashes, or with --vhost those of one vhost. WARREN_VHOST has no effect.`,
 		Example: "  warren definitions export definitions.json\n  warren definitions export --vhost shop > shop.json",
 		Args:    cobra.MaximumNArgs(1),
 	}, func(s *remote.Session, args []string) error {
@@ -41,7 +41,8 @@ password hashes, or with --vhost those of one vhost.`,
 		Long: `Add the definitions of a file that Warren or RabbitMQ has exported. - is stdin.
 
 Nothing is deleted, and a bad file changes nothing. What Warren cannot honour is
-listed. The file of a single vhost goes into the one that --vhost names.`,
+listed. The file of a single vhost goes into the one that --vhost names.
+WARREN_VHOST has no effect.`,
 		Example: "  warren definitions import definitions.json --dry-run\n  warren definitions import shop.json --vhost staging",
 		Args:    cobra.ExactArgs(1),
 	}, func(s *remote.Session, args []string) error { return importDefinitions(s, args[0]) })

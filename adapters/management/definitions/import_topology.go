@@ -70,7 +70,7 @@ func (r *run) declareExchange(_ position, e exchange) error {
 		return err
 	}
 	existing, missing := v.Exchange(e.Name)
-	if e.Name == "" && e.Type == "direct" || e.Name != "" && existing.BuiltIn && strings.HasPrefix(e.Name, reservedPrefix) {
+	if e.Name == "" && e.Type == "direct" || e.Name != "" && existing.BuiltIn && existing.Type == e.Type && strings.HasPrefix(e.Name, reservedPrefix) {
 		return errPassedOver
 	}
 	// Plugins' types begin with x-. Any other that Warren lacks is a mistake.

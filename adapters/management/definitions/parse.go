@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/warrenmq/warren/internal/jsontext"
@@ -83,6 +84,8 @@ type parser struct {
 	// at is the position of text[counted].
 	at      position
 	counted int
+	// unknown has the members that definitions do not have.
+	unknown []string
 }
 
 // peek moves at to the next name or value, and returns its first byte.
@@ -117,10 +120,14 @@ func (p *parser) readDocument() (err error) {
 		return p.fail(`definitions are a JSON object, with lists such as "queues" in it`)
 	}
 	s := p.set
-	vhosts, bindings := len(s.vhosts), len(s.bindings)
-	for p.token(); err == nil && p.decoder.More(); {
+	vhosts, bindings, members := len(s.vhosts), len(s.bindings), 0
+	for p.token(); err == nil && p.decoder.More(); members++ {
 		p.peek()
 		err = p.readMember(p.token().(string))
+	}
+	// Such as the error that was saved by a download that failed.
+	if members > 0 && len(p.unknown) == members {
+		return p.fail(`these are not definitions: there is no list such as "queues", but %.100q`, p.unknown[:min(members, 5)])
 	}
 	// Only rabbitmqctl writes limits into its vhosts.
 	if slices.ContainsFunc(s.vhosts[vhosts:], func(v entry[vhost]) bool { return v.value.Limits != nil }) {
@@ -162,6 +169,7 @@ func (p *parser) readMember(name string) error {
 		return readList(p, name, &s.bindings, nil)
 	}
 	if p.value(); !slices.Contains(header, name) {
+		p.unknown = append(p.unknown, name)
 		p.note(fmt.Sprintf("the member %.100q", name), "ignored, since definitions have none of that name")
 	}
 	return nil
@@ -209,9 +217,21 @@ func decode[T described](p *parser, raw []byte, value *T) error {
 		}
 	}
 	if unknown != nil {
-		p.note((*value).subject(), "ignored the %.200v", jsontext.Explain(unknown, raw))
+		noteUnknown(p, raw, *value)
 	}
 	return nil
+}
+
+// noteUnknown decodes each field alone, since a decoder stops at the first that it does not know.
+func noteUnknown[T described](p *parser, raw []byte, value T) {
+	var fields map[string]json.RawMessage
+	_ = json.Unmarshal(raw, &fields) // it has been read as an object
+	for _, name := range slices.Sorted(maps.Keys(fields)) {
+		alone, _ := json.Marshal(map[string]json.RawMessage{name: fields[name]}) // and its values are valid
+		if err := jsontext.Decode(alone, new(T), true); err != nil {
+			p.note(value.subject(), "ignored the %.200v", err)
+		}
+	}
 }
 
 func (p *parser) place(vhost *string) error {

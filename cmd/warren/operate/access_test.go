@@ -48,6 +48,7 @@ func TestConnectionsAreCountedListedAndClosed(t *testing.T) {
 	closed := conn.NotifyClose(make(chan *amqp.Error, 1))
 	name := conn.LocalAddr().String() + " -> " + conn.RemoteAddr().String()
 	s.ok("status", "health ok\n", "connections 1\n")
+	s.ok("status --url http://"+s.broker.Addr("http")+"/api/", "health ok\n")
 	s.ok("connections", name, "AMQP 0-9-1")
 	s.ok("connections show '"+name+"'", "guest")
 	s.ok("connections close '" + name + "' --reason 'moving house' --yes")

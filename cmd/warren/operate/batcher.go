@@ -97,7 +97,7 @@ func (b *batcher) send(messages [][]byte, lines []int) error {
 	}
 	for _, m := range answer.Messages {
 		if m.Routed == 0 && b.to.queue != "" {
-			return exit.NotFound.Errorf("there is no %v%s: --create makes it", b.to, inVHost(b.s))
+			return b.noQueue()
 		} else if m.Routed == 0 {
 			b.unrouted++
 		}
@@ -105,6 +105,10 @@ func (b *batcher) send(messages [][]byte, lines []int) error {
 	}
 	b.progress.Report("published %s", output.Count(b.published, "message"))
 	return nil
+}
+
+func (b *batcher) noQueue() error {
+	return exit.NotFound.Errorf("there is no %v%s: --create makes it", b.to, inVHost(b.s))
 }
 
 // finish sends what came before a failure of the input, if there was one, and reports.

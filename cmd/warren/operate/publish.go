@@ -101,11 +101,21 @@ func publish(s *remote.Session, a *address, file string, args []string) error {
 	in = interruptible{s.Context, in}
 	b := &batcher{s: s, to: a, progress: output.NewProgress(s.Err), many: s.Flag("lines") || s.Flag("null") || s.Flag("from-json")}
 	if b.many {
+		// What is read from "warren consume" is gone from its queue, so a typo must show first.
+		if a.queue != "" && !s.Flag("create") && isMissing(queue(s, a.queue)) {
+			return b.noQueue()
+		}
 		err = publishEach(b, m, in)
 	} else if m.Body, err = readWhole(in); err == nil {
 		err = b.add(&m, 1)
 	}
 	return b.finish(err, m.Retain)
+}
+
+// isMissing is false where the user may not ask, as publishing needs no management tag.
+func isMissing(r resource) bool {
+	found, err := r.find()
+	return found == nil && err == nil
 }
 
 // publishEach sends what it has whenever input pauses, so that it can follow a log.
@@ -146,6 +156,9 @@ func (m *outgoing) restore(s *remote.Session) (err error) {
 	}
 	if m.Body, err = saved.body(); err != nil {
 		return err
+	}
+	if s.Given("queue") {
+		delete(saved.Headers, "CC") // it would send copies to other queues
 	}
 	m.Headers, m.Properties = merge(saved.Headers, m.Headers), merge(saved.Properties, m.Properties)
 	if saved.ContentType != "" && m.Properties["content_type"] == nil {

@@ -1,6 +1,8 @@
 package operate_test
 
 import (
+	"errors"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -117,5 +119,26 @@ func TestWhatConsumeWritesAsJSONCanBePublishedAgain(t *testing.T) {
 	if string(got.Body) != everyByte() || got.ContentType != "a/b" || got.MessageId != "m" || got.Priority != 2 || got.DeliveryMode == amqp.Persistent ||
 		!reflect.DeepEqual(got.Headers, amqp.Table{"big": int64(1<<62 + 1), "who": "b"}) {
 		t.Errorf("got %+v", got)
+	}
+}
+
+func TestASavedMessageGoesOnlyToTheQueueThatIsNamed(t *testing.T) {
+	s := newShell(t)
+	s.declare("q", nil)
+	s.declare("copies", nil)
+	s.piping(`{"body": "m", "headers": {"CC": ["copies"], "x-death": [{"queue": "copies"}]}}`).ok("publish -q q --from-json")
+	s.fails(exit.Partial, "redrive q", "its publisher gave it x-death")
+	s.prints("consume copies", "")
+	s.prints("consume q", "m\n")
+}
+
+func TestPublishReadsNothingForAQueueThatIsMissing(t *testing.T) {
+	s := newShell(t)
+	r, w := s.pipe()
+	_, err := w.WriteString("kept\n")
+	s.check(errors.Join(err, w.Close()))
+	s.start("publish -q typo --lines", func(cmd *exec.Cmd) { cmd.Stdin = r }).ends(exit.NotFound, `"typo"`, "--create")
+	if left, err := io.ReadAll(r); string(left) != "kept\n" {
+		t.Errorf("the pipe has %q (%v)", left, err)
 	}
 }

@@ -61,6 +61,7 @@ func TestAPolicyLimitsAQueueUntilItIsDeleted(t *testing.T) {
 	s.ok("policies set short ^q max-length=2 --apply-to queues")
 	s.ok("policies", "short no ^q queues 0 max-length=2")
 	s.fails(exit.Refused, "policies set typo ^q longest=2", "longest")
+	s.fails(exit.Refused, "policies set typo ^q max-length=many", "'max-length'")
 	s.ok("policies delete short --yes")
 	s.fill("q", 1)
 	s.prints("consume q", "4\n5\n1\n")

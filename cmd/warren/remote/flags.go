@@ -68,7 +68,8 @@ func (s *Session) connect() error {
 	}
 	inURL := u.User
 	u.User = nil
-	s.Client = &api.Client{URL: strings.TrimRight(u.String(), "/"), Transport: api.NewTransport(config)}
+	u.Path = strings.TrimSuffix(strings.TrimRight(u.Path, "/"), "/api") // other tools are given the API's own address
+	s.Client = &api.Client{URL: u.String(), Transport: api.NewTransport(config)}
 	if s.Client.Timeout, _ = s.cmd.Flags().GetDuration("request-timeout"); s.Client.Timeout <= 0 {
 		return errors.New("--request-timeout must be more than 0")
 	}
