@@ -74,7 +74,7 @@ def test_declares_and_lists_policies(admin, kind):
 def test_lists_clients(admin, channel, name):
     tag = channel.basic_consume(channel.queue_declare(name(), durable=True).method.queue, print)
     assert "guest" in admin("list connections")
-    assert "guest" in admin("list channels")
+    assert f"({channel.channel_number})" in admin("list channels")
     assert tag in admin("list consumers")
 
 

@@ -94,9 +94,10 @@ func TestDelayedMessagesAreListedAndCancelled(t *testing.T) {
 	s.ok("delayed", "ID DUE KIND OF", "delay a key 1 B 1\n", "delay b key 1 B 2\n")
 	s.ok("explain -x a -H x-delay=90000", "holds it back for 1m30s")
 	s.fails(exit.Usage, "delayed cancel --all --of '' --yes", "--of cannot be empty")
-	s.ok("delayed cancel --yes "+s.ids("delayed list --of b")[0], "cancelled 1 message")
+	ofB := jsonOf[listed](s, "delayed list --of b") // in either order, if due in one millisecond
+	s.ok("delayed cancel --yes "+ofB[0].ID, "cancelled 1 message")
 	s.ok("delayed cancel --of a --all --yes", "cancelled 2 messages")
-	if left := jsonOf[listed](s, "delayed list"); len(left) != 1 || left[0].Payload != "2" {
+	if left := jsonOf[listed](s, "delayed list"); len(left) != 1 || left[0] != ofB[1] {
 		t.Errorf("left: %v", left)
 	}
 }
