@@ -15,6 +15,8 @@ const (
 	// stuck has left nothing in it that has not been counted.
 	atomicWrite         = 4096
 	firstPoll, lastPoll = 100 * time.Microsecond, 20 * time.Millisecond
+	// lastWrite is how long an interruption waits for a write that may be done but not yet counted.
+	lastWrite = 250 * time.Millisecond
 )
 
 // outlet is stdout for messages that may be acknowledged only once they have arrived: on the
@@ -75,11 +77,15 @@ func (s *sending) await(ctx context.Context, patience time.Duration) (arrived in
 		ctx = context.WithoutCancel(ctx) // it is soon over, and then nothing comes twice
 	}
 	for began, pause := time.Now(), firstPoll; ; pause = min(2*pause, lastPoll) {
+		// This is read before counting, so that all that arrived before it is counted.
+		interrupted := ctx.Err() != nil
+		if interrupted && s.result != nil {
+			pause = lastWrite
+		}
 		select {
 		case s.err = <-s.result:
 			s.result = nil
 		case <-time.After(pause):
-		case <-ctx.Done():
 		}
 		// In this order, a write in between makes the count too low and never too high.
 		written, unread, closed := int(s.written.Load()), 0, false
@@ -93,7 +99,7 @@ func (s *sending) await(ctx context.Context, patience time.Duration) (arrived in
 			return arrived, true, nil
 		case s.result == nil && closed:
 			return arrived, false, syscall.EPIPE
-		case ctx.Err() != nil:
+		case interrupted:
 			return arrived, false, context.Cause(ctx)
 		case time.Since(began) >= patience:
 			return arrived, false, nil
