@@ -49,6 +49,21 @@ func (b *broker) clog() (queue string) {
 	return queue
 }
 
+// reclaimALog pauses the load until a value log has gone. The load's own backlog can keep every log
+// half alive, so this first writes enough garbage to be most of one, wherever it begins.
+func (w *crashWorkload) reclaimALog() {
+	w.lull.Lock()
+	defer w.lull.Unlock()
+	c := w.node.amqp()
+	litter := c.queue()
+	for range 10 {
+		c.publish("", litter, slices.Repeat([]string{noise(1<<20, 0)}, 10)...)
+	}
+	logs := w.node.badgerFiles("*.vlog")
+	check(c.t, errorOf(c.QueuePurge(litter, false)))
+	eventually(c.t, "a value log has gone", func() bool { return countMissing(logs, w.node.badgerFiles("*.vlog")) > 0 })
+}
+
 func TestBackupUnderLoadHasAllThatWasConfirmedBeforeIt(t *testing.T) {
 	n := ownBroker(t, smallMemory...)
 	w := newCrashWorkload(n, numberFromEnv(t, "CONFORMANCE_SEED", rand.Uint64()))
@@ -69,7 +84,7 @@ func TestBackupUnderLoadHasAllThatWasConfirmedBeforeIt(t *testing.T) {
 		}
 		return counts
 	}
-	eventually(t, "there is a value log to collect", func() bool { return len(n.badgerFiles("*.vlog")) > 2 })
+	eventually(t, "a value log is full", func() bool { return len(n.badgerFiles("*.vlog")) > 1 })
 	before := awaitMore(make([]int64, len(w.publishers)))
 
 	cmd := n.operate("backup", "-")
@@ -80,7 +95,7 @@ func TestBackupUnderLoadHasAllThatWasConfirmedBeforeIt(t *testing.T) {
 	check(t, errorOf(stream.Peek(1)))
 	check(t, errorOf(n.amqp().QueueDelete(clog, false, false, false)))
 	awaitMore(before)
-	w.lullUntilGone("*.vlog", 1)
+	w.reclaimALog()
 	equal(t, "the backup has ended before its reader went on", strings.Contains(n.process.log(), "sent a backup"), false)
 	image, err := io.ReadAll(stream)
 	check(t, err)
