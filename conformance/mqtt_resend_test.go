@@ -24,6 +24,8 @@ func TestMQTTRetainedAndLiveMessagesAreSentAgainInTheirFirstOrder(t *testing.T) 
 			equal(b.t, "body", mqttBodies([]mqttPacket{c.next()}), mqttBodies([]mqttPacket{want}))
 			sent[i] = want.resent()
 		}
+		// At QoS 1 a message is sent before the session's copy is synced. This waits for a later commit.
+		publisher.post(mqttMessage(1, "elsewhere", marker).retained())
 		restart()
 		b.resume(c.login).expectOnly(sent...)
 	})
