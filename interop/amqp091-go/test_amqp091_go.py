@@ -48,6 +48,23 @@ def integration_tests():
         yield pytest.param(test, marks=marks)
 
 
+def close_race(path):
+    """Channel.call looks up where its answer will come only after it has sent the request.
+
+    If the broker refuses that and recovery reopens the channel in between, the call hangs. That
+    befalls about 1 in 100 refusals on busy cores, with RabbitMQ too. So the look-up goes first.
+    """
+    look_up = r"\t\tch\.m\.Lock\(\)\n\t\terrors := ch\.errors\n.*\n\t\tch\.m\.Unlock\(\)\n"
+    text, found = re.subn(look_up, "", path.read_text())
+    assert found == 1
+    start = "call(req message, res ...message) error {\n"
+    first = (
+        "var errors chan *Error; var rpc chan message\n"
+        "if req.wait() { ch.m.Lock(); errors, rpc = ch.errors, ch.rpc; ch.m.Unlock() }\n"
+    )
+    path.write_text(text.replace(start, start + first))
+
+
 @pytest.fixture(scope="module")
 def binary(tmp_path_factory, broker):
     """The recovery tests have the management API's address in their source, so a copy is built."""
@@ -58,6 +75,7 @@ def binary(tmp_path_factory, broker):
         target = copy / path.relative_to(original)
         target.parent.mkdir(parents=True, exist_ok=True)
         target.write_text(text.replace("http://localhost:", f"http://{host}:"))
+    close_race(copy / "channel.go")
     go("test", "-c", "-tags", "integration", "-o", "integration.test", cwd=copy)
     return copy / "integration.test"
 
