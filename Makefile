@@ -7,7 +7,7 @@ SOAK_HANDSHAKES ?= 5000
 SOAK_FLOOD_MIB ?= 4096
 SOAK_CHURN ?= 20m
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
-LINT_VERSION := v2.15.0
+LINT_VERSION := v2.16.0
 LINT := bin/golangci-lint-$(LINT_VERSION)
 VENV := bin/venv
 MODULES := interop/node_modules
@@ -94,7 +94,7 @@ interop: interop-tools $(VENV)/installed $(MODULES)/go.mod $(ADMIN) $(if $(INTER
 
 # None of these packages depends on a server, and what they only recommend is left out.
 interop-tools:
-	$(call need,mvn,Maven and a JDK of version 17 or later)
+	$(call need,mvn,Maven 3.10 and a JDK of version 25)
 	@if [ -n "$(MISSING)" ]; then \
 		command -v apt-get >/dev/null || { echo "install what Debian calls $(MISSING)" >&2; exit 1; }; \
 		sudo=$$([ "$$(id -u)" = 0 ] || echo sudo); \
@@ -103,14 +103,14 @@ interop-tools:
 	fi
 
 $(VENV)/installed: interop/requirements.txt
-	$(call need,python3,Python 3.11 or later with its venv module)
+	$(call need,python3,Python 3.15 with its venv module)
 	python3 -m venv --clear $(VENV)
 	$(VENV)/bin/pip install --quiet --disable-pip-version-check --requirement $<
 	touch $@
 
 # The empty go.mod also keeps ./... away from the Go files that some npm packages carry.
 $(MODULES)/go.mod: interop/package.json interop/package-lock.json
-	$(call need,npm,Node.js 20.19 or later with npm)
+	$(call need,npm,Node.js 26 with npm)
 	cd interop && npm ci
 	touch $@
 

@@ -14,6 +14,10 @@
   <artifactId>shop</artifactId>
   <version>0</version>
 
+  <properties>
+    <java.version>25</java.version>
+  </properties>
+
   <dependencies>
     <!-- In this release spring-boot-starter-amqp is the starter for AMQP 1.0. -->
     <dependency>
