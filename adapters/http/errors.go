@@ -6,8 +6,9 @@ import (
 	"net/http"
 	"strings"
 
-	"github.com/labstack/echo/v4"
+	"github.com/labstack/echo/v5"
 
+	"github.com/warrenmq/warren/adapters/transport"
 	"github.com/warrenmq/warren/core"
 )
 
@@ -38,8 +39,8 @@ var statuses = map[core.Reason]int{
 	core.Unavailable: http.StatusServiceUnavailable,
 }
 
-func (s *Server) answerError(err error, c echo.Context) {
-	if c.Response().Committed {
+func (s *Server) answerError(c *echo.Context, err error) {
+	if transport.ResponseOf(c).Committed {
 		return
 	}
 	p, ok := errors.AsType[*problem](err)
@@ -55,8 +56,8 @@ func (s *Server) describe(err error, r *http.Request) *problem {
 	if refused, ok := errors.AsType[*core.Error](err); ok {
 		return refusal(statuses[refused.Reason], "%v", err)
 	}
-	if unrouted, ok := errors.AsType[*echo.HTTPError](err); ok {
-		return refusal(unrouted.Code, "there is no %.16s %.300s", r.Method, r.URL.Path)
+	if unrouted := echo.StatusCode(err); unrouted != 0 {
+		return refusal(unrouted, "there is no %.16s %.300s", r.Method, r.URL.Path)
 	}
 	s.env.Log.Error("a request failed", "path", r.URL.Path, "error", err)
 	return refusal(http.StatusInternalServerError, "%v", err)

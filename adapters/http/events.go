@@ -10,7 +10,7 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/labstack/echo/v4"
+	"github.com/labstack/echo/v5"
 
 	"github.com/warrenmq/warren/adapters/transport"
 	"github.com/warrenmq/warren/core"
@@ -65,7 +65,7 @@ func (s *Server) events(r *request) error {
 	}
 	defer s.streams.release(st)
 	// This may be called after the request, so the socket serves no other.
-	control := http.NewResponseController(r.Response().Writer)
+	control := http.NewResponseController(r.Response().Unwrap())
 	dismiss := func(cause error) { cancel(cause); _ = control.SetWriteDeadline(time.Now().Add(lastTransfer)) }
 	if err := st.client.Register(dismiss); err != nil {
 		return err
@@ -89,7 +89,7 @@ func (s *Server) sendEvents(ctx context.Context, r *request, st *stream, out io.
 	// The first id lets a client resume that has had no event yet.
 	_, err := out.Write(append(st.appendID([]byte(greeting+"id: "), st.last), "\n\n"...))
 	for err == nil && ctx.Err() == nil {
-		if err = http.NewResponseController(r.Response().Writer).Flush(); err == nil {
+		if err = http.NewResponseController(r.Response().Unwrap()).Flush(); err == nil {
 			err = st.sendNext(ctx, r, out, s.streams.share())
 		}
 	}

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/labstack/echo/v4"
+	"github.com/labstack/echo/v5"
 
 	"github.com/warrenmq/warren/adapters/transport"
 	"github.com/warrenmq/warren/core"
@@ -40,7 +40,7 @@ func readDocument(t *testing.T) (d document) {
 func TestOpenAPIHasEveryRouteWithItsQueryParameters(t *testing.T) {
 	s, d := NewServer(&transport.Env{Broker: new(core.Broker), Log: slog.Default()}), readDocument(t)
 	served := map[string][]string{}
-	for _, r := range s.Handler.(*echo.Echo).Routes() {
+	for _, r := range s.Handler.(*echo.Echo).Router().Routes() {
 		served[r.Method+" "+r.Path] = nil
 	}
 	for _, r := range s.routes() {

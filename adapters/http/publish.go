@@ -8,7 +8,7 @@ import (
 	"net/http"
 	"slices"
 
-	"github.com/labstack/echo/v4"
+	"github.com/labstack/echo/v5"
 
 	"github.com/warrenmq/warren/core"
 	"github.com/warrenmq/warren/core/message"

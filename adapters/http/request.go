@@ -12,7 +12,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/labstack/echo/v4"
+	"github.com/labstack/echo/v5"
 
 	"github.com/warrenmq/warren/adapters/transport"
 	"github.com/warrenmq/warren/core"
@@ -20,7 +20,7 @@ import (
 
 // request is a call by a user who has logged in.
 type request struct {
-	echo.Context
+	*echo.Context
 	client *core.Client
 	query  url.Values
 }
@@ -28,7 +28,7 @@ type request struct {
 // operation wraps a handler that takes the named query parameters, beside vhost.
 func (s *Server) operation(handle func(*request) error, parameters ...string) echo.HandlerFunc {
 	parameters = append(parameters, "vhost")
-	return func(c echo.Context) error {
+	return func(c *echo.Context) error {
 		s.working.RLock()
 		defer s.working.RUnlock()
 		if s.stopped {
@@ -69,6 +69,9 @@ func parseQuery(raw string, known []string) (url.Values, error) {
 	return query, nil
 }
 
+// Response hides Echo's, which returns a plain writer.
+func (r *request) Response() *echo.Response { return transport.ResponseOf(r.Context) }
+
 // param returns a part of the path.
 func (r *request) param(name string) string { return transport.PathValue(r.Request(), r.Param(name)) }
 
@@ -81,7 +84,7 @@ func (r *request) readBody(limit int) ([]byte, error) {
 	if r.Request().ContentLength > int64(limit) {
 		return nil, tooLarge()
 	}
-	body, err := io.ReadAll(http.MaxBytesReader(r.Response().Writer, r.Request().Body, int64(limit)))
+	body, err := io.ReadAll(http.MaxBytesReader(r.Response().Unwrap(), r.Request().Body, int64(limit)))
 	if _, over := errors.AsType[*http.MaxBytesError](err); over {
 		return nil, tooLarge()
 	} else if err != nil {
@@ -113,7 +116,7 @@ func (r *request) await(q *core.Queue, limit int, wait time.Duration) ([]core.De
 }
 
 func (r *request) allowWrite(limit time.Duration) {
-	_ = http.NewResponseController(r.Response().Writer).SetWriteDeadline(time.Now().Add(limit)) // it fails only on a closed socket
+	_ = http.NewResponseController(r.Response().Unwrap()).SetWriteDeadline(time.Now().Add(limit)) // it fails only on a closed socket
 }
 
 // parameter returns a parameter that parse accepts, or fallback if there is none.

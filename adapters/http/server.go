@@ -7,8 +7,8 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/labstack/echo/v4"
-	"github.com/labstack/echo/v4/middleware"
+	"github.com/labstack/echo/v5"
+	"github.com/labstack/echo/v5/middleware"
 
 	"github.com/warrenmq/warren/adapters/transport"
 	"github.com/warrenmq/warren/core"
@@ -71,8 +71,7 @@ func (s *Server) routes() []route {
 // NewServer returns the API, for a transport.WebServer to serve.
 func NewServer(env *transport.Env) *Server {
 	s := &Server{env: env, leases: leases{active: map[string]*lease{}}, streams: streams{named: map[string]*stream{}}}
-	router := echo.New()
-	router.HTTPErrorHandler = s.answerError
+	router := env.NewRouter(s.answerError)
 	router.Use(s.guardBrowsers)
 	if len(env.Origins) > 0 {
 		router.Use(middleware.CORSWithConfig(middleware.CORSConfig{AllowOrigins: env.Origins, ExposeHeaders: []string{"*"}, MaxAge: 600}))
@@ -80,7 +79,7 @@ func NewServer(env *transport.Env) *Server {
 	for _, r := range s.routes() {
 		router.Add(r.method, r.path, s.operation(r.handle, r.parameters...))
 	}
-	router.GET("/v1/openapi.json", func(c echo.Context) error { return c.JSONBlob(http.StatusOK, openAPI) })
+	router.GET("/v1/openapi.json", func(c *echo.Context) error { return c.JSONBlob(http.StatusOK, openAPI) })
 	s.Handler = router
 	env.Broker.AfterRevoking(func() { s.keepOnly((*core.Client).Admitted) })
 	return s
@@ -89,7 +88,7 @@ func NewServer(env *transport.Env) *Server {
 // guardBrowsers refuses foreign pages outright. CORS alone would only hide the answer
 // from them, after the browser had sent a password that it remembers.
 func (s *Server) guardBrowsers(next echo.HandlerFunc) echo.HandlerFunc {
-	return func(c echo.Context) error {
+	return func(c *echo.Context) error {
 		c.Response().Header().Set(echo.HeaderXContentTypeOptions, "nosniff")
 		origin := c.Request().Header.Get(echo.HeaderOrigin)
 		if origin != "" && !transport.IsSameOrigin(c.Request()) && !slices.Contains(s.env.Origins, origin) && !slices.Contains(s.env.Origins, "*") {

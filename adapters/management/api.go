@@ -2,12 +2,13 @@
 package management
 
 import (
+	"cmp"
 	"net/http"
 	"slices"
 	"strings"
 	"sync"
 
-	"github.com/labstack/echo/v4"
+	"github.com/labstack/echo/v5"
 
 	"github.com/warrenmq/warren/adapters/transport"
 	"github.com/warrenmq/warren/core/access"
@@ -70,36 +71,38 @@ type API struct {
 
 // New returns an API that the caller must Stop.
 func New(env *transport.Env) *API {
-	router := echo.New()
-	router.HTTPErrorHandler = answerError
+	router := env.NewRouter(answerError)
 	router.Pre(unmaskDots)
 	a := &API{Handler: router, env: env}
 	router.Pre(dropTrailingSlash)
 	for _, r := range routes() {
-		router.Add(r.method, "/api/"+r.path, func(c echo.Context) error { return a.serve(c, &r) })
+		router.Add(r.method, "/api/"+r.path, func(c *echo.Context) error { return a.serve(c, &r) })
 	}
 	a.stopHistory = a.keepHistory()
 	return a
 }
 
+// routedPath is what the router matches: a slash within a name is still escaped in it.
+func routedPath(r *http.Request) string { return cmp.Or(r.URL.RawPath, r.URL.Path) }
+
 // dropTrailingSlash leaves alone one that is escaped, as the default vhost's name is.
 func dropTrailingSlash(next echo.HandlerFunc) echo.HandlerFunc {
-	return func(c echo.Context) error {
-		if u := c.Request().URL; strings.HasSuffix(echo.GetPath(c.Request()), "/") {
+	return func(c *echo.Context) error {
+		if u := c.Request().URL; strings.HasSuffix(routedPath(c.Request()), "/") {
 			u.Path, u.RawPath = strings.TrimSuffix(u.Path, "/"), strings.TrimSuffix(u.RawPath, "/")
 		}
 		return next(c)
 	}
 }
 
-func (a *API) serve(c echo.Context, r *route) (err error) {
+func (a *API) serve(c *echo.Context, r *route) (err error) {
 	a.working.RLock()
 	defer a.working.RUnlock()
 	if a.stopped {
 		return transport.ErrShutdown
 	}
 	// Echo lets the last parameter take the rest of the path, so that a typo could name something else.
-	if strings.Count(echo.GetPath(c.Request()), "/") != strings.Count(c.Path(), "/") {
+	if strings.Count(routedPath(c.Request()), "/") != strings.Count(c.Path(), "/") {
 		return errNotFound
 	}
 	c.Response().Header().Set(echo.HeaderCacheControl, "no-cache")

@@ -12,7 +12,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/labstack/echo/v4"
+	"github.com/labstack/echo/v5"
 )
 
 // A backup keeps disk space from being freed, so its reader must take each chunk within the timeout.
@@ -31,7 +31,7 @@ func sendBackup(c *call) error {
 	began, w := time.Now(), c.Response()
 	w.Header().Set(echo.HeaderContentType, echo.MIMEOctetStream)
 	c.offerAsFile("warren-" + began.UTC().Format("20060102-150405") + ".backup")
-	controller := http.NewResponseController(w.Writer)
+	controller := http.NewResponseController(w.Unwrap())
 	err := c.api.Backup(pacedWriter{w, controller, c.Request().Context()})
 	log := c.api.env.Log.With("user", c.user.Name(), "bytes", w.Size, "took", time.Since(began).Round(time.Millisecond).String())
 	if err = cmp.Or(err, controller.Flush()); err != nil {

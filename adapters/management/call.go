@@ -6,7 +6,7 @@ import (
 	"net/http"
 	"slices"
 
-	"github.com/labstack/echo/v4"
+	"github.com/labstack/echo/v5"
 
 	"github.com/warrenmq/warren/adapters/transport"
 	"github.com/warrenmq/warren/core"
@@ -18,7 +18,7 @@ const maxBody = 1 << 20
 
 // call is a request by a user who has logged in.
 type call struct {
-	echo.Context
+	*echo.Context
 	api    *API
 	broker *core.Broker
 	user   *access.User
@@ -26,10 +26,13 @@ type call struct {
 	spans map[string][]int64
 }
 
+// Response hides Echo's, which returns a plain writer.
+func (c *call) Response() *echo.Response { return transport.ResponseOf(c.Context) }
+
 func (c *call) param(name string) string { return transport.PathValue(c.Request(), c.Param(name)) }
 
 // has reports whether the route has a parameter.
-func (c *call) has(param string) bool { return slices.Contains(c.ParamNames(), param) }
+func (c *call) has(param string) bool { return slices.Contains(c.RouteInfo().Parameters, param) }
 
 // exchangeName takes amq.default for the default exchange, whose own name no path could hold.
 func (c *call) exchangeName() string {
@@ -52,7 +55,7 @@ func (c *call) read(into any) error { return c.decode(into, maxBody, false) }
 func (c *call) readStrictly(into any) error { return c.decode(into, maxBody, true) }
 
 func (c *call) decode(into any, limit int64, strict bool) error {
-	raw, err := io.ReadAll(http.MaxBytesReader(c.Response().Writer, c.Request().Body, limit))
+	raw, err := io.ReadAll(http.MaxBytesReader(c.Response().Unwrap(), c.Request().Body, limit))
 	if err == nil && (len(raw) > 0 || strict) {
 		err = jsontext.Decode(raw, into, strict)
 	}

@@ -6,7 +6,7 @@ import (
 	"net/http"
 	"strings"
 
-	"github.com/labstack/echo/v4"
+	"github.com/labstack/echo/v5"
 
 	"github.com/warrenmq/warren/adapters/management/definitions"
 	"github.com/warrenmq/warren/adapters/transport"
@@ -83,7 +83,7 @@ func (c *call) readUpload() (raw []byte, err error) {
 	if r.ContentLength > limit {
 		return nil, definitions.ErrTooLarge
 	}
-	r.Body = http.MaxBytesReader(c.Response().Writer, r.Body, limit)
+	r.Body = http.MaxBytesReader(c.Response().Unwrap(), r.Body, limit)
 	var file io.Reader = r.Body
 	if strings.HasPrefix(r.Header.Get(echo.HeaderContentType), echo.MIMEMultipartForm) {
 		file, err = filePart(r)

@@ -4,13 +4,13 @@ import (
 	"net/url"
 	"strings"
 
-	"github.com/labstack/echo/v4"
+	"github.com/labstack/echo/v5"
 )
 
 // unmaskDots lets the console use the names "." and "..", which a browser takes out of a path however
 // they are escaped. It writes them after an @, which in any other name it escapes.
 func unmaskDots(next echo.HandlerFunc) echo.HandlerFunc {
-	return func(c echo.Context) error {
+	return func(c *echo.Context) error {
 		if r := c.Request(); r.Header[sessionHeader] != nil {
 			segments := strings.Split(r.URL.EscapedPath(), "/")
 			for i, segment := range segments {

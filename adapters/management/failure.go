@@ -5,8 +5,9 @@ import (
 	"fmt"
 	"net/http"
 
-	"github.com/labstack/echo/v4"
+	"github.com/labstack/echo/v5"
 
+	"github.com/warrenmq/warren/adapters/transport"
 	"github.com/warrenmq/warren/core"
 )
 
@@ -37,16 +38,16 @@ func notAuthorised(reason string) *failure {
 	return &failure{http.StatusUnauthorized, "not_authorised", reason}
 }
 
-func answerError(err error, c echo.Context) {
-	unrouted, isUnrouted := errors.AsType[*echo.HTTPError](err)
+func answerError(c *echo.Context, err error) {
+	unrouted := echo.StatusCode(err)
 	f, known := errors.AsType[*failure](err)
 	switch {
 	case known:
-	case isUnrouted && unrouted.Code == http.StatusMethodNotAllowed:
-		f = &failure{unrouted.Code, "method_not_allowed", "Method Not Allowed"}
+	case unrouted == http.StatusMethodNotAllowed:
+		f = &failure{unrouted, "method_not_allowed", "Method Not Allowed"}
 	case core.IsNotFound(err) && (c.Request().Method == put || c.Request().Method == post):
 		f = notFound(err.Error())
-	case isUnrouted, core.IsNotFound(err):
+	case unrouted != 0, core.IsNotFound(err):
 		f = errNotFound
 	case core.IsForbidden(err):
 		f = notAuthorised(err.Error())
@@ -55,7 +56,7 @@ func answerError(err error, c echo.Context) {
 	default:
 		f = &failure{http.StatusServiceUnavailable, "unavailable", err.Error()}
 	}
-	if !c.Response().Committed {
+	if !transport.ResponseOf(c).Committed {
 		_ = c.JSON(f.status, f) // the client has gone
 	}
 }

@@ -5,7 +5,7 @@ import (
 	"encoding/base64"
 	"net/http"
 
-	"github.com/labstack/echo/v4"
+	"github.com/labstack/echo/v5"
 
 	"github.com/warrenmq/warren/core"
 	"github.com/warrenmq/warren/core/message"
@@ -100,7 +100,7 @@ func fetchMessages(c *call, client *core.Client) error {
 			text, separator = appendJSON(append(text, separator...), given.describe(d, left+len(deliveries)-1-i)), ","
 			held = append(held, d.Hold)
 		}
-		if _, err := w.Write(text); cmp.Or(err, http.NewResponseController(w.Writer).Flush()) != nil {
+		if _, err := w.Write(text); cmp.Or(err, http.NewResponseController(w.Unwrap()).Flush()) != nil {
 			settle(core.Requeue)
 			return nil // the client has gone
 		}

@@ -4,7 +4,7 @@ import (
 	"context"
 	"net/http"
 
-	"github.com/labstack/echo/v4"
+	"github.com/labstack/echo/v5"
 
 	"github.com/warrenmq/warren/adapters/transport"
 	"github.com/warrenmq/warren/core/access"
@@ -12,7 +12,7 @@ import (
 
 var errNoSession = &failure{http.StatusUnauthorized, "session_ended", "The session has ended: log in again"}
 
-func (a *API) logIn(c echo.Context) (user *access.User, err error) {
+func (a *API) logIn(c *echo.Context) (user *access.User, err error) {
 	r := c.Request()
 	c.Response().Header().Set(echo.HeaderXContentTypeOptions, "nosniff")
 	// A browser would send a password that it remembers along with a foreign page's request.
@@ -29,12 +29,12 @@ func (a *API) logIn(c echo.Context) (user *access.User, err error) {
 	}
 	if err == nil && r.Method != get && user.HasTag(access.Administrator) {
 		// The call may change a user. A session that this ends must not come back if it is undone.
-		c.Response().Before(a.sessions.sweep)
+		transport.ResponseOf(c).Before(a.sessions.sweep)
 	}
 	return user, err
 }
 
-func (a *API) byCredentials(c echo.Context) (*access.User, error) {
+func (a *API) byCredentials(c *echo.Context) (*access.User, error) {
 	user, err := a.env.Authenticate(c.Response(), c.Request(), "")
 	switch {
 	case err != nil:
@@ -46,13 +46,13 @@ func (a *API) byCredentials(c echo.Context) (*access.User, error) {
 }
 
 // atLogin leaves out the browser's prompt, since the console has a form.
-func (a *API) atLogin(c echo.Context) (*access.User, error) {
+func (a *API) atLogin(c *echo.Context) (*access.User, error) {
 	defer c.Response().Header().Del(echo.HeaderWWWAuthenticate)
 	return a.byCredentials(c)
 }
 
 // bySession makes the request end with its session, which matters to a stream.
-func (a *API) bySession(c echo.Context) (*access.User, error) {
+func (a *API) bySession(c *echo.Context) (*access.User, error) {
 	r := c.Request()
 	s := a.sessions.of(r)
 	if s == nil || !s.user.FromToken() && s.user.Name() == access.Guest && !a.env.IsLocal(r) {

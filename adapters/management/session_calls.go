@@ -6,7 +6,7 @@ import (
 	"net/http"
 	"strings"
 
-	"github.com/labstack/echo/v4"
+	"github.com/labstack/echo/v5"
 )
 
 const (
@@ -31,7 +31,7 @@ func beginSession(c *call) error {
 		Secure: c.IsTLS() || strings.HasPrefix(origin, "https://"),
 	})
 	// The session has the password of now, which may be newer than the one that was checked.
-	if _, err := c.api.atLogin(c); err != nil {
+	if _, err := c.api.atLogin(c.Context); err != nil {
 		s.end()
 		return err
 	}

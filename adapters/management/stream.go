@@ -6,7 +6,7 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/labstack/echo/v4"
+	"github.com/labstack/echo/v5"
 )
 
 // linesType is that of an answer with a JSON value on each line.
@@ -17,7 +17,7 @@ const lineTimeout = 30 * time.Second
 
 // allowForever lifts the server's limits on how long a request may take.
 func (c *call) allowForever() {
-	controller := http.NewResponseController(c.Response().Writer)
+	controller := http.NewResponseController(c.Response().Unwrap())
 	_ = cmp.Or(controller.SetReadDeadline(time.Time{}), controller.SetWriteDeadline(time.Time{})) // they fail only on a closed socket
 }
 
@@ -25,7 +25,7 @@ func (c *call) allowForever() {
 func (c *call) sendLines(values ...any) (err error) {
 	w := c.Response()
 	w.Header().Set(echo.HeaderContentType, linesType)
-	controller := http.NewResponseController(w.Writer)
+	controller := http.NewResponseController(w.Unwrap())
 	_ = controller.SetWriteDeadline(time.Now().Add(lineTimeout)) // if the socket is closed, writing says so
 	if len(values) == 0 {
 		_, err = w.Write([]byte("\n"))

@@ -10,10 +10,10 @@ import (
 	"github.com/warrenmq/warren/core"
 )
 
-// echo panics on an exclamation mark.
-type echo struct{ conn *Conn }
+// echoer panics on an exclamation mark.
+type echoer struct{ conn *Conn }
 
-func (e echo) Receive(data []byte) (int, error) {
+func (e echoer) Receive(data []byte) (int, error) {
 	if bytes.Contains(data, []byte("!")) {
 		panic("a fault in a handler")
 	}
@@ -21,9 +21,9 @@ func (e echo) Receive(data []byte) (int, error) {
 	return len(data), nil
 }
 
-func (echo) EndRun() error { return nil }
+func (echoer) EndRun() error { return nil }
 
-func (e echo) Closed(cause error) {
+func (e echoer) Closed(cause error) {
 	e.conn.Write(func(dst []byte) []byte { return append(dst, cause.Error()...) })
 }
 
@@ -38,7 +38,7 @@ func TestAPanicEndsOnlyItsOwnConnection(t *testing.T) {
 	env := &Env{Log: slog.New(slog.DiscardHandler)}
 	l := must(NewGate(nil, nil, env.Log)).Guard(must(Listen("127.0.0.1", 0))[0], false)
 	var s Server
-	s.Serve(l, &Protocol{Env: env, Accept: func(c *Conn) Handler { return echo{c} }})
+	s.Serve(l, &Protocol{Env: env, Accept: func(c *Conn) Handler { return echoer{c} }})
 	defer s.Stop()
 	bystander, culprit := must(net.Dial("tcp", l.Addr().String())), must(net.Dial("tcp", l.Addr().String()))
 	defer bystander.Close()

@@ -1,0 +1,14 @@
+package transport
+
+import "github.com/labstack/echo/v5"
+
+// NewRouter returns one that logs where the broker does, and not to standard output.
+func (e *Env) NewRouter(answerError echo.HTTPErrorHandler) *echo.Echo {
+	return echo.NewWithConfig(echo.Config{Logger: e.Log, HTTPErrorHandler: answerError})
+}
+
+// ResponseOf returns the answer to a request, which knows whether it has begun.
+func ResponseOf(c *echo.Context) *echo.Response {
+	response, _ := echo.UnwrapResponse(c.Response()) // nothing replaces the router's own
+	return response
+}
