@@ -164,7 +164,7 @@ func (n *node) startWith(env []string) {
 func unstartedBroker(t *testing.T, flags ...string) *node {
 	warrenOnly(t)
 	t.Parallel()
-	return &node{broker: broker{t: t}, dataDir: filepath.Join(t.TempDir(), "data"), flags: flags}
+	return &node{t: t, dataDir: filepath.Join(t.TempDir(), "data"), flags: flags}
 }
 
 func TestAccessVariablesMakeAnAdministratorAtEveryStart(t *testing.T) {

@@ -2,6 +2,7 @@ package conformance
 
 import (
 	"fmt"
+	"maps"
 	"testing"
 
 	amqp "github.com/rabbitmq/amqp091-go"
@@ -48,9 +49,7 @@ func TestAMQPRefusesARedeclareWithOtherArguments(t *testing.T) {
 	} {
 		with := func(value any) step {
 			arguments := amqp.Table{tc.argument: value}
-			for name, value := range tc.beside {
-				arguments[name] = value
-			}
+			maps.Copy(arguments, tc.beside)
 			return stepQueue("{q}", "durable", arguments)
 		}
 		without, typed := stepQueue("{q}", "durable", tc.beside), fmt.Sprintf("the value '%v' of type '%s'", tc.value, tc.fieldType)

@@ -1,6 +1,7 @@
 package conformance
 
 import (
+	"maps"
 	"testing"
 	"time"
 
@@ -28,9 +29,7 @@ func (c *amqpClient) declareDying(arguments amqp.Table) (queue, dead string) {
 	c.t.Helper()
 	dead = c.queue()
 	all := amqp.Table{"x-dead-letter-exchange": "", "x-dead-letter-routing-key": dead}
-	for name, value := range arguments {
-		all[name] = value
-	}
+	maps.Copy(all, arguments)
 	return c.declareQueue(all), dead
 }
 

@@ -106,7 +106,7 @@ type rawMQTT struct {
 
 func connectPacket(clientID string, clean bool) *packets.ConnectPacket {
 	return &packets.ConnectPacket{
-		FixedHeader:  packets.FixedHeader{MessageType: packets.Connect},
+		MessageType:  packets.Connect,
 		ProtocolName: "MQTT", ProtocolVersion: 4, ClientIdentifier: clientID, CleanSession: clean,
 		UsernameFlag: true, Username: "guest", PasswordFlag: true, Password: []byte("guest"),
 	}
@@ -114,15 +114,15 @@ func connectPacket(clientID string, clean bool) *packets.ConnectPacket {
 
 func publishPacket(qos byte, topic, body string) *packets.PublishPacket {
 	return &packets.PublishPacket{
-		FixedHeader: packets.FixedHeader{MessageType: packets.Publish, Qos: qos},
-		MessageID:   1, TopicName: topic, Payload: []byte(body),
+		MessageType: packets.Publish, Qos: qos,
+		MessageID: 1, TopicName: topic, Payload: []byte(body),
 	}
 }
 
 func subscribePacket(qos byte, filter string) *packets.SubscribePacket {
 	return &packets.SubscribePacket{
-		FixedHeader: packets.FixedHeader{MessageType: packets.Subscribe, Qos: 1},
-		MessageID:   1, Topics: []string{filter}, Qoss: []byte{qos},
+		MessageType: packets.Subscribe, Qos: 1,
+		MessageID: 1, Topics: []string{filter}, Qoss: []byte{qos},
 	}
 }
 
@@ -188,8 +188,8 @@ func (c *rawMQTT) subscribe(filter string) {
 func (c *rawMQTT) unsubscribe(filter string) {
 	c.t.Helper()
 	c.send(&packets.UnsubscribePacket{
-		FixedHeader: packets.FixedHeader{MessageType: packets.Unsubscribe, Qos: 1},
-		MessageID:   7, Topics: []string{filter},
+		MessageType: packets.Unsubscribe, Qos: 1,
+		MessageID: 7, Topics: []string{filter},
 	})
 	equal(c.t, "UNSUBACK's packet id", expectPacket[*packets.UnsubackPacket](c).MessageID, 7)
 }

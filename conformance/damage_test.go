@@ -210,12 +210,12 @@ type damageOutcome struct {
 // try checks, salvages and serves the image, and asserts what holds whatever has become of a file.
 func (image *damageImage) try(t *testing.T, file string) (o damageOutcome) {
 	t.Helper()
-	n := &node{broker: broker{t: t}, dataDir: t.TempDir()}
+	n := &node{t: t, dataDir: t.TempDir()}
 	check(t, os.Mkdir(filepath.Join(n.dataDir, "badger"), 0o700))
 	for name, content := range image.files {
 		check(t, os.WriteFile(filepath.Join(n.dataDir, name), content, 0o600))
 	}
-	o.salvaged = &node{broker: broker{t: t}, dataDir: filepath.Join(t.TempDir(), "new")}
+	o.salvaged = &node{t: t, dataDir: filepath.Join(t.TempDir(), "new")}
 	o.report, o.sound = damageRun(t, "check", "--data-dir", n.dataDir, "--salvage", o.salvaged.dataDir)
 	t.Log(o.report)
 	equal(t, "the directory after a check", damageFiles(t, n.dataDir), image.files)
@@ -439,7 +439,7 @@ func TestCheckRefusesWhatItMustNotTouch(t *testing.T) {
 func TestAnEmptyDataDirectoryIsMadePrivate(t *testing.T) {
 	warrenOnly(t)
 	t.Parallel()
-	n := &node{broker: broker{t: t}, dataDir: t.TempDir()}
+	n := &node{t: t, dataDir: t.TempDir()}
 	check(t, os.Chmod(n.dataDir, 0o755))
 	n.start()
 	info, err := os.Stat(n.dataDir)

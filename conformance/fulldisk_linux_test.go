@@ -50,7 +50,7 @@ func fulldiskStart(t *testing.T, mebibytes int) fulldiskNode {
 	check(t, syscall.Statfs(root, &disk))
 	equal(t, "the size of the file system to fill", disk.Blocks*uint64(disk.Bsize), uint64(mebibytes)<<20)
 
-	n := &node{broker: broker{t: t}, dataDir: filepath.Join(root, "data"), flags: []string{"--disk-free-limit", "64MiB"}}
+	n := &node{t: t, dataDir: filepath.Join(root, "data"), flags: []string{"--disk-free-limit", "64MiB"}}
 	n.start()
 	return fulldiskNode{n, filepath.Join(root, "filler")}
 }

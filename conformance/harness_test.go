@@ -154,7 +154,7 @@ func ownBroker(t *testing.T, flags ...string) *node {
 	t.Helper()
 	warrenOnly(t)
 	t.Parallel()
-	n := &node{broker: broker{t: t}, dataDir: t.TempDir(), flags: flags}
+	n := &node{t: t, dataDir: t.TempDir(), flags: flags}
 	n.start()
 	return n
 }

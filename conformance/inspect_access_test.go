@@ -34,7 +34,7 @@ func TestInspectingNeedsATagTheVHostAndAClientsPermissions(t *testing.T) {
 		{http.MethodPost, "/exchanges/" + guest.vhost + "/amq.topic/explain", `{"topic":"a"}`, ""},
 		{http.MethodGet, "/exchanges/" + guest.vhost + "/amq.topic/watch", "", "read"},
 	} {
-		for _, lacking := range strings.Fields("tag vhost " + tc.needs) {
+		for lacking := range strings.FieldsSeq("tag vhost " + tc.needs) {
 			expectVerdict(t, tc.path+" without "+lacking, users[lacking].call(tc.method, tc.path, tc.body).verdict(), verdicts{"http 401"})
 		}
 	}

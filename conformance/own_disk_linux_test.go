@@ -32,7 +32,7 @@ func TestLowDiskBlocksOnlyPublishersUntilThereIsRoom(t *testing.T) {
 	var disk syscall.Statfs_t
 	check(t, syscall.Statfs(ballast.Name(), &disk))
 	limit := strconv.FormatUint(disk.Bavail*uint64(disk.Bsize)+ballastSize/2, 10)
-	n := &node{broker: broker{t: t}, dataDir: t.TempDir()}
+	n := &node{t: t, dataDir: t.TempDir()}
 	n.start()
 	queue := n.amqp().queue("waiting")
 	n.stop()

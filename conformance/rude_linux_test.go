@@ -30,7 +30,7 @@ const handshakeTimeout = 10 * time.Second
 
 // brokerFrom is ownBroker with another program in place of the suite's binary, until it is restarted.
 func brokerFrom(t *testing.T, program string) *node {
-	n := &node{broker: broker{t: t}, dataDir: t.TempDir()}
+	n := &node{t: t, dataDir: t.TempDir()}
 	func() {
 		// No other test runs until this one calls Parallel.
 		defer func(usual string) { warrenBinary = usual }(warrenBinary)

@@ -21,7 +21,7 @@ func salvageWithout(n *node, pattern string) (salvaged *node, report string) {
 			check(n.t, os.WriteFile(filepath.Join(n.dataDir, name), changed, 0o600))
 		}
 	}
-	salvaged = &node{broker: broker{t: n.t}, dataDir: filepath.Join(n.t.TempDir(), "new")}
+	salvaged = &node{t: n.t, dataDir: filepath.Join(n.t.TempDir(), "new")}
 	report, _ = damageRun(n.t, "check", "--data-dir", n.dataDir, "--salvage", salvaged.dataDir)
 	salvaged.start()
 	return salvaged, report

@@ -68,7 +68,7 @@ func (r *run) screen(q *Queue, p *published, w *journal.Writer, stored bool) (ad
 			p.refusedBy = q
 		}
 		if q.rules.deadLettersRefused || !q.rules.refusing {
-			q.condemn(record{entry: entry{message: p.message}}, Overflowed)
+			q.condemn(record{message: p.message}, Overflowed)
 		} else {
 			q.vhost.broker.CountDrop(Overflowed, 1)
 		}

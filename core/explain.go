@@ -78,7 +78,7 @@ func (r *run) explainHop(e *exchange, m *message.Message) Hop {
 	if e.Name == "" {
 		for _, key := range r.keys {
 			if q := e.vhost.queues[string(key)]; q != nil && slices.ContainsFunc(r.route, func(i int32) bool { return r.targets[i].queue == q }) {
-				hop.Matched = append(hop.Matched, BindingInfo{BindingSpec: BindingSpec{Key: q.spec.Name}, VHost: hop.VHost, Destination: q.spec.Name})
+				hop.Matched = append(hop.Matched, BindingInfo{Key: q.spec.Name, VHost: hop.VHost, Destination: q.spec.Name})
 			}
 		}
 	}

@@ -143,7 +143,7 @@ func (q *ruledQueue) remove(e *ruledMessage) {
 func (q *ruledQueue) die(e *ruledMessage, reason string) {
 	q.remove(e)
 	q.dying = append(q.dying, &ruledMessage{
-		modelMessage: modelMessage{number: e.number, persistent: e.persistent}, size: e.size, deadline: never, reason: reason,
+		number: e.number, persistent: e.persistent, size: e.size, deadline: never, reason: reason,
 	})
 }
 

@@ -94,7 +94,7 @@ func (c *Client) takeOut(ctx context.Context, queue string, s Selection, route f
 		return p, err
 	}
 	ends, err := q.ends()
-	for index := len(ends) - 1; index >= 0; index-- {
+	for index, end := range slices.Backward(ends) {
 		choose := func(seen *sight) (onward, bool) {
 			if _, named := slices.BinarySearchFunc(ids, seen.id(index), messageID.compare); !named && s.IDs != nil {
 				return onward{}, false
@@ -106,9 +106,9 @@ func (c *Client) takeOut(ctx context.Context, queue string, s Selection, route f
 			return next, err == nil
 		}
 		if s.IDs == nil && err == nil {
-			err = c.sweep(ctx, q, index, 0, ends[index], &p, choose)
+			err = c.sweep(ctx, q, index, 0, end, &p, choose)
 		}
-		for seqs := positionsIn(ids, index, ends[index]); len(seqs) > 0 && err == nil; {
+		for seqs := positionsIn(ids, index, end); len(seqs) > 0 && err == nil; {
 			n := closeTogether(seqs, lookMessages/4)
 			err, seqs = c.sweep(ctx, q, index, seqs[0], seqs[n-1]+1, &p, choose), seqs[n:]
 		}

@@ -130,7 +130,7 @@ func (r *run) noteTaps(m *message.Message) {
 }
 
 func (r *run) notePassage(m *message.Message) {
-	p := Passage{Glimpse: Glimpse{Message: m}, Routed: len(r.route)}
+	p := Passage{Message: m, Routed: len(r.route)}
 	for _, i := range r.route[:min(len(r.route), shownQueues)] {
 		p.Queues = append(p.Queues, r.targets[i].queue.spec.Name)
 	}

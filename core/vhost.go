@@ -73,7 +73,7 @@ func newVHost(b *Broker, name string, id serial) *VHost {
 	v.wheel.vhost, v.wheel.buckets = v, map[bucketID]*Queue{}
 	v.policies = map[policyID]*Policy{}
 	v.settings.Store(new(VHostSettings))
-	v.exchanges[""] = &exchange{ExchangeSpec: ExchangeSpec{Type: "direct", Durable: true}, vhost: v, router: defaultRouter{v}}
+	v.exchanges[""] = &exchange{Type: "direct", Durable: true, vhost: v, router: defaultRouter{v}}
 	for _, spec := range builtInto(name) {
 		v.exchanges[spec.Name], _ = newExchange(v, spec) // they have no arguments to be wrong
 	}

@@ -71,7 +71,7 @@ func (c *call) answerBindings(all []core.BindingInfo) error {
 func defaultBindings(queues ...*core.Queue) []core.BindingInfo {
 	all := make([]core.BindingInfo, len(queues))
 	for i, q := range queues {
-		all[i] = core.BindingInfo{BindingSpec: core.BindingSpec{Key: q.Name()}, VHost: q.VHost().Name(), Destination: q.Name()}
+		all[i] = core.BindingInfo{Key: q.Name(), VHost: q.VHost().Name(), Destination: q.Name()}
 	}
 	return all
 }

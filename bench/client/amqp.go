@@ -199,7 +199,7 @@ func dialAMQPConsumer(ctx context.Context, e Endpoint, o ConsumeOptions) (Consum
 	ask := func(source int) {
 		c.put(amqpChannel, &amqp.BasicConsume{Queue: o.Sources[source], ConsumerTag: strconv.Itoa(source), NoAck: !o.Safe})
 	}
-	return &amqpConsumer{amqpConn: c, subscriber: subscriber{total: len(o.Sources), ask: ask}, options: o}, err
+	return &amqpConsumer{amqpConn: c, total: len(o.Sources), ask: ask, options: o}, err
 }
 
 func (c *amqpConsumer) Consume(sink Sink) error {

@@ -73,7 +73,7 @@ func Export(broker *core.Broker, o Origin) any {
 	exported := map[string]bool{}
 	for _, v := range broker.VHosts() {
 		m := describeVHost(v.Settings())
-		d.VHosts = append(d.VHosts, vhost{Name: v.Name(), metadata: metadata{Description: m.Description, Tags: m.Tags}, Metadata: m})
+		d.VHosts = append(d.VHosts, vhost{Name: v.Name(), Description: m.Description, Tags: m.Tags, Metadata: m})
 		d.add(v, scope{v.Name()})
 		exported[v.Name()] = true
 	}

@@ -195,7 +195,7 @@ func (s soakSocket) connect(id string, clean bool, willTopic string) soakSocket 
 func (s soakSocket) subscribe(qos byte, filter string) {
 	s.rig.t.Helper()
 	s.send(&packets.SubscribePacket{
-		FixedHeader: packets.FixedHeader{MessageType: packets.Subscribe, Qos: 1}, MessageID: 1, Topics: []string{filter}, Qoss: []byte{qos},
+		MessageType: packets.Subscribe, Qos: 1, MessageID: 1, Topics: []string{filter}, Qoss: []byte{qos},
 	})
 	if code := soakExpect[*packets.SubackPacket](s).ReturnCodes[0]; code != qos {
 		s.rig.t.Fatalf("SUBACK has the code %#x", code)
@@ -204,7 +204,7 @@ func (s soakSocket) subscribe(qos byte, filter string) {
 
 func (s soakSocket) unsubscribe(filter string) {
 	s.rig.t.Helper()
-	s.send(&packets.UnsubscribePacket{FixedHeader: packets.FixedHeader{MessageType: packets.Unsubscribe, Qos: 1}, MessageID: 1, Topics: []string{filter}})
+	s.send(&packets.UnsubscribePacket{MessageType: packets.Unsubscribe, Qos: 1, MessageID: 1, Topics: []string{filter}})
 	soakExpect[*packets.UnsubackPacket](s)
 }
 
@@ -212,7 +212,7 @@ func (s soakSocket) unsubscribe(filter string) {
 func (s soakSocket) publish(qos byte, retain bool, topic, body string) {
 	s.rig.t.Helper()
 	s.send(&packets.PublishPacket{
-		FixedHeader: packets.FixedHeader{MessageType: packets.Publish, Qos: qos, Retain: retain}, MessageID: 1, TopicName: topic, Payload: []byte(body),
+		MessageType: packets.Publish, Qos: qos, Retain: retain, MessageID: 1, TopicName: topic, Payload: []byte(body),
 	})
 	if qos == 1 {
 		soakExpect[*packets.PubackPacket](s)

@@ -169,7 +169,7 @@ var syncStepsOfMQTT = []syncStep{
 		device := c.device()
 		device.publish(2, false, c.name, "released")
 		return func() {
-			device.send(&packets.PubrelPacket{FixedHeader: packets.FixedHeader{MessageType: packets.Pubrel, Qos: 1}, MessageID: 1})
+			device.send(&packets.PubrelPacket{MessageType: packets.Pubrel, Qos: 1, MessageID: 1})
 			soakExpect[*packets.PubcompPacket](device)
 		}
 	}},
@@ -178,7 +178,7 @@ var syncStepsOfMQTT = []syncStep{
 		device.subscribe(2, c.name)
 		return func() {
 			visitor.send(&packets.PublishPacket{
-				FixedHeader: packets.FixedHeader{MessageType: packets.Publish, Qos: 2}, MessageID: 1, TopicName: c.name, Payload: []byte(syncPrecious),
+				MessageType: packets.Publish, Qos: 2, MessageID: 1, TopicName: c.name, Payload: []byte(syncPrecious),
 			})
 			soakExpect[*packets.PublishPacket](device)
 		}
@@ -189,7 +189,7 @@ var syncStepsOfMQTT = []syncStep{
 		c.visitor().publish(2, false, c.name, "received")
 		id := soakExpect[*packets.PublishPacket](device).MessageID
 		return func() {
-			device.send(&packets.PubrecPacket{FixedHeader: packets.FixedHeader{MessageType: packets.Pubrec}, MessageID: id})
+			device.send(&packets.PubrecPacket{MessageType: packets.Pubrec, MessageID: id})
 			soakExpect[*packets.PubrelPacket](device)
 		}
 	}},
