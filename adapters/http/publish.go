@@ -39,10 +39,10 @@ type target struct {
 }
 
 func toQueue(r *request) target { return target{Queue: new(r.queueName())} }
-func toTopic(r *request) target { return target{Topic: new(r.param("*"))} }
+func toTopic(r *request) target { return target{Topic: new(r.Param("*"))} }
 
 func toExchange(r *request) target {
-	return target{Exchange: new(r.param("exchange")), RoutingKey: new(r.query.Get("routing_key"))}
+	return target{Exchange: new(r.Param("exchange")), RoutingKey: new(r.query.Get("routing_key"))}
 }
 
 func toRequester(r *request) target {

@@ -91,7 +91,7 @@ func (r *request) answerDone(err error) error {
 
 // filter returns the end of the path.
 func (r *request) filter() (string, error) {
-	filter := r.param("*")
+	filter := r.Param("*")
 	if !message.IsTopic(topic.Example(filter)) {
 		return "", refusal(http.StatusBadRequest, "%.300q is not a topic filter: it is a topic in which any level may be +, "+
 			"and the last may be #, written %%23", filter)

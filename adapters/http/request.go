@@ -72,10 +72,7 @@ func parseQuery(raw string, known []string) (url.Values, error) {
 // Response hides Echo's, which returns a plain writer.
 func (r *request) Response() *echo.Response { return transport.ResponseOf(r.Context) }
 
-// param returns a part of the path.
-func (r *request) param(name string) string { return transport.PathValue(r.Request(), r.Param(name)) }
-
-func (r *request) queueName() string { return r.param("queue") }
+func (r *request) queueName() string { return r.Param("queue") }
 
 func (r *request) readBody(limit int) ([]byte, error) {
 	tooLarge := func() error {

@@ -94,10 +94,10 @@ func listOutbound(c *call, v *core.VHost) error {
 
 func (k bindings) inbound(c *call, v *core.VHost) []core.BindingInfo {
 	if k.toExchange {
-		_, to, _ := v.BindingsOf(c.param("destination"))
+		_, to, _ := v.BindingsOf(c.Param("destination"))
 		return to
 	}
-	if q, err := v.Queue(c.param("destination")); err == nil {
+	if q, err := v.Queue(c.Param("destination")); err == nil {
 		return append(defaultBindings(q), q.Bindings()...)
 	}
 	return nil
@@ -113,7 +113,7 @@ func (k bindings) listBetween(c *call, v *core.VHost) error { return c.answerBin
 
 // find also takes a plain routing key, which is what a client sends that escapes the properties key only once.
 func (k bindings) find(c *call, v *core.VHost) (core.BindingInfo, error) {
-	all, given := k.between(c, v), c.param("key")
+	all, given := k.between(c, v), c.Param("key")
 	for _, key := range []string{given, propertiesKey(&core.BindingSpec{Key: given})} {
 		if i := slices.IndexFunc(all, func(b core.BindingInfo) bool { return propertiesKey(&b.BindingSpec) == key }); i >= 0 {
 			return all[i], nil
@@ -153,10 +153,10 @@ func (k bindings) bind(c *call, client *core.Client) error {
 	if k.toExchange {
 		bind = client.BindExchange
 	}
-	if err := cmp.Or(bind(c.param("destination"), spec), client.Sync()); err != nil {
+	if err := cmp.Or(bind(c.Param("destination"), spec), client.Sync()); err != nil {
 		return err
 	}
-	c.Response().Header().Set(echo.HeaderLocation, escapeSegment(c.param("destination"))+"/"+escapeSegment(propertiesKey(&spec)))
+	c.Response().Header().Set(echo.HeaderLocation, escapeSegment(c.Param("destination"))+"/"+escapeSegment(propertiesKey(&spec)))
 	return c.answerChange(true, nil)
 }
 

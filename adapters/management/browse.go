@@ -66,7 +66,7 @@ func answerMessages[T any](c *call, browse func(core.Page) ([]T, bool, error), d
 }
 
 func browseQueue(c *call, client *core.Client) error {
-	browse := func(page core.Page) ([]core.Glimpse, bool, error) { return client.Browse(c.param("queue"), page) }
+	browse := func(page core.Page) ([]core.Glimpse, bool, error) { return client.Browse(c.Param("queue"), page) }
 	return answerMessages(c, browse, func(g core.Glimpse) (string, any) {
 		state := "ready"
 		if g.Held {

@@ -29,14 +29,12 @@ type call struct {
 // Response hides Echo's, which returns a plain writer.
 func (c *call) Response() *echo.Response { return transport.ResponseOf(c.Context) }
 
-func (c *call) param(name string) string { return transport.PathValue(c.Request(), c.Param(name)) }
-
 // has reports whether the route has a parameter.
 func (c *call) has(param string) bool { return slices.Contains(c.RouteInfo().Parameters, param) }
 
 // exchangeName takes amq.default for the default exchange, whose own name no path could hold.
 func (c *call) exchangeName() string {
-	if name := c.param("exchange"); name != "amq.default" {
+	if name := c.Param("exchange"); name != "amq.default" {
 		return name
 	}
 	return ""

@@ -48,7 +48,7 @@ func listChannelsOfConnection(c *call, conn *transport.Connection) error {
 }
 
 func getChannel(c *call) error {
-	name := c.param("channel")
+	name := c.Param("channel")
 	connection, _, _ := strings.Cut(name, " (")
 	conn, err := c.connection(connection)
 	if err != nil {

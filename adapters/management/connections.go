@@ -64,7 +64,7 @@ func (c *call) connection(name string) (*transport.Connection, error) {
 
 func onConnection(handle func(*call, *transport.Connection) error) func(*call) error {
 	return func(c *call) error {
-		conn, err := c.connection(c.param("connection"))
+		conn, err := c.connection(c.Param("connection"))
 		if err != nil {
 			return err
 		}
@@ -73,7 +73,7 @@ func onConnection(handle func(*call, *transport.Connection) error) func(*call) e
 }
 
 func (c *call) connectionsOfUser() ([]*transport.Connection, error) {
-	name := c.param("user")
+	name := c.Param("user")
 	if name != c.user.Name() && !c.user.HasTag(c.overseers()...) {
 		return nil, errOthersClient
 	}

@@ -27,7 +27,7 @@ func exportDefinitions(c *call) error {
 	origin := definitions.Origin{RabbitMQVersion: transport.CompatibleVersion, Version: c.api.env.Version, Cluster: c.api.env.ClusterName()}
 	if !c.has("vhost") {
 		document = definitions.Export(c.broker, origin)
-	} else if v, err := c.broker.VHost(c.param("vhost")); err == nil {
+	} else if v, err := c.broker.VHost(c.Param("vhost")); err == nil {
 		document = definitions.ExportVHost(v, origin)
 	} else {
 		return badRequest("vhost_not_found")
@@ -40,7 +40,7 @@ func exportDefinitions(c *call) error {
 }
 
 func importDefinitions(c *call) error {
-	set := definitions.Set{Into: c.param("vhost")}
+	set := definitions.Set{Into: c.Param("vhost")}
 	if _, err := c.broker.VHost(set.Into); c.has("vhost") && err != nil {
 		return notFound("vhost_not_found")
 	}

@@ -29,7 +29,7 @@ func listFeatureFlags(c *call) error {
 }
 
 func enableFeatureFlag(c *call) error {
-	if !slices.Contains(featureFlags, c.param("name")) {
+	if !slices.Contains(featureFlags, c.Param("name")) {
 		return badRequest("unsupported")
 	}
 	return c.answerChange(false, nil)

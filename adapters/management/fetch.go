@@ -62,7 +62,7 @@ func (given *fetchJSON) describe(d core.Delivery, left int) any {
 // fetchMessages consumes a message only once it has been written to the socket.
 func fetchMessages(c *call, client *core.Client) error {
 	var given fetchJSON
-	q, err := client.Queue(c.param("queue"))
+	q, err := client.Queue(c.Param("queue"))
 	if core.IsNotFound(err) {
 		return errNoQueue
 	}

@@ -87,8 +87,8 @@ func checkConnections(c *call) error {
 var daysIn = map[string]float64{"days": 1, "weeks": 7, "months": 365.0 / 12, "years": 365}
 
 func checkCertificates(c *call) error {
-	within, err := strconv.Atoi(c.param("within"))
-	days, known := daysIn[strings.ToLower(c.param("unit"))]
+	within, err := strconv.Atoi(c.Param("within"))
+	days, known := daysIn[strings.ToLower(c.Param("unit"))]
 	if err != nil {
 		return badRequest("Invalid expiration value.")
 	} else if !known {
@@ -132,7 +132,7 @@ func ofListeners[T cmp.Ordered](c *call, property func(transport.Listener) T) (a
 }
 
 func checkPort(c *call) error {
-	port, err := strconv.Atoi(c.param("port"))
+	port, err := strconv.Atoi(c.Param("port"))
 	if err != nil {
 		return badRequest("Invalid port")
 	}
@@ -144,7 +144,7 @@ func checkPort(c *call) error {
 
 func checkProtocols(c *call) error {
 	served, missing := ofListeners(c, protocolOf), []string{}
-	for given := range strings.SplitSeq(c.param("protocols"), ",") {
+	for given := range strings.SplitSeq(c.Param("protocols"), ",") {
 		if protocol := protocolNamed(given); !slices.Contains(served, protocol) {
 			missing = append(missing, protocol)
 		}
@@ -157,7 +157,7 @@ func checkProtocols(c *call) error {
 
 // checkQuorumQueues takes one that is damaged for one without a leader: neither serves anybody.
 func checkQuorumQueues(c *call) error {
-	names, err := pattern.Compile(c.param("pattern"))
+	names, err := pattern.Compile(c.Param("pattern"))
 	if err != nil {
 		return badRequest("the pattern is %v", err)
 	}

@@ -35,7 +35,7 @@ func listVHostLimits(c *call) error {
 
 // listUserLimits does not tell just any user who the others are.
 func listUserLimits(c *call) error {
-	name := c.param("user")
+	name := c.Param("user")
 	users := slices.DeleteFunc(c.broker.Users(), func(u *access.User) bool {
 		return name != "" && u.Name() != name || !c.user.HasTag(monitors...) && u.ID() != c.user.ID()
 	})
@@ -49,10 +49,10 @@ func listUserLimits(c *call) error {
 // limitEdit returns what a PUT or DELETE does to the limits.
 func (c *call) limitEdit() (func(access.Limits), error) {
 	if !c.writes() {
-		return func(limits access.Limits) { delete(limits, c.param("name")) }, nil
+		return func(limits access.Limits) { delete(limits, c.Param("name")) }, nil
 	}
 	limit, err := readValue[lenient[int64]](c)
-	return func(limits access.Limits) { limits[c.param("name")] = limit.value }, err
+	return func(limits access.Limits) { limits[c.Param("name")] = limit.value }, err
 }
 
 func limitVHost(c *call, v *core.VHost) error {
@@ -68,7 +68,7 @@ func limitUser(c *call) error {
 	if err != nil {
 		return err
 	}
-	if err = c.broker.LimitUser(c.param("user"), edit); core.IsNotFound(err) && c.writes() {
+	if err = c.broker.LimitUser(c.Param("user"), edit); core.IsNotFound(err) && c.writes() {
 		return badRequest("%v", err)
 	}
 	return c.answerChange(false, err)

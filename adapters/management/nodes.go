@@ -22,7 +22,7 @@ var nodeRoutes = []route{
 // onNode refuses a path that names another node.
 func onNode(handle func(*call) error) func(*call) error {
 	return func(c *call) error {
-		if c.param("node") != c.api.env.Node.Name {
+		if c.Param("node") != c.api.env.Node.Name {
 			return errNotFound
 		}
 		return handle(c)

@@ -20,7 +20,7 @@ var parameterRoutes = []route{
 	{get, "global-parameters", policymakers, listGlobalParameters},
 	{get, "global-parameters/:name", policymakers, getGlobalParameter},
 	{put, "global-parameters/:name", policymakers, putGlobalParameter},
-	{remove, "global-parameters/:name", policymakers, func(c *call) error { return c.answerChange(c.broker.SetParameter(c.param("name"), "")) }},
+	{remove, "global-parameters/:name", policymakers, func(c *call) error { return c.answerChange(c.broker.SetParameter(c.Param("name"), "")) }},
 }
 
 // A vhost's parameters are another view of its limits and operator policies.
@@ -29,7 +29,7 @@ const limitsComponent, limitsParameter, policyComponent = "vhost-limits", "limit
 // parametersOf keeps to the component and the name of the path, if it has them.
 func (c *call) parametersOf(v *core.VHost) (all []object) {
 	add := func(component, name string, value any) {
-		if slices.Contains([]string{"", component}, c.param("component")) && slices.Contains([]string{"", name}, c.param("name")) {
+		if slices.Contains([]string{"", component}, c.Param("component")) && slices.Contains([]string{"", name}, c.Param("name")) {
 			all = append(all, object{{"vhost", v.Name()}, {"component", component}, {"name", name}, {"value", value}})
 		}
 	}
@@ -72,7 +72,7 @@ func readValue[T any](c *call) (value T, err error) {
 }
 
 func putParameter(c *call, v *core.VHost) error {
-	switch component := c.param("component"); {
+	switch component := c.Param("component"); {
 	case component != limitsComponent && component != policyComponent:
 		return badRequest("component %.64s not found: Warren has only %s and %s", component, limitsComponent, policyComponent)
 	case !c.user.HasTag(administrators...):
@@ -83,7 +83,7 @@ func putParameter(c *call, v *core.VHost) error {
 			return err
 		}
 		return operatorPolicies.set(c, v, &given)
-	case c.param("name") != limitsParameter:
+	case c.Param("name") != limitsParameter:
 		return badRequest("the only parameter of %s is %q", limitsComponent, limitsParameter)
 	}
 	limits, err := readValue[access.Limits](c)
@@ -99,7 +99,7 @@ func deleteParameter(c *call, v *core.VHost) error {
 		return errNotFound
 	case !c.user.HasTag(administrators...):
 		return lacksTag(administrators)
-	case c.param("component") == policyComponent:
+	case c.Param("component") == policyComponent:
 		return operatorPolicies.delete(c, v)
 	}
 	return c.answerChange(false, v.Configure(func(s *core.VHostSettings) { s.Limits = nil }))
@@ -118,8 +118,8 @@ func listGlobalParameters(c *call) error {
 }
 
 func getGlobalParameter(c *call) error {
-	if value, found := c.broker.Parameters()[c.param("name")]; found {
-		return c.answer(describeGlobalParameter(c.param("name"), value))
+	if value, found := c.broker.Parameters()[c.Param("name")]; found {
+		return c.answer(describeGlobalParameter(c.Param("name"), value))
 	}
 	return errNotFound
 }
@@ -131,5 +131,5 @@ func putGlobalParameter(c *call) error {
 	}
 	var compact bytes.Buffer
 	_ = json.Compact(&compact, value) // it has just been parsed
-	return c.answerChange(c.broker.SetParameter(c.param("name"), compact.String()))
+	return c.answerChange(c.broker.SetParameter(c.Param("name"), compact.String()))
 }

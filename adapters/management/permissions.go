@@ -62,7 +62,7 @@ func describeGrant(g grant) object {
 func (k permissions) find(c *call) (all []grant, err error) {
 	var users []*access.User
 	if c.has("user") {
-		u, err := c.broker.User(c.param("user"))
+		u, err := c.broker.User(c.Param("user"))
 		if users = append(users, u); err != nil {
 			return nil, err
 		}
@@ -73,8 +73,8 @@ func (k permissions) find(c *call) (all []grant, err error) {
 		all = append(all, k.of(u)...)
 	}
 	if c.has("vhost") {
-		_, err = c.broker.VHost(c.param("vhost"))
-		all = slices.DeleteFunc(all, func(g grant) bool { return g.VHost != c.param("vhost") })
+		_, err = c.broker.VHost(c.Param("vhost"))
+		all = slices.DeleteFunc(all, func(g grant) bool { return g.VHost != c.Param("vhost") })
 	}
 	return all, err
 }
@@ -106,8 +106,8 @@ func (k permissions) put(c *call) error {
 	if slices.Contains([]*string{given.Exchange, given.Configure, given.Write, given.Read}, nil) {
 		return badRequest("give all of %s, write and read", third)
 	}
-	place := access.Place{VHost: c.param("vhost"), Exchange: *given.Exchange, Topics: k.topics}
-	created, err := c.broker.Grant(c.param("user"), place, access.Permissions{*given.Configure, *given.Write, *given.Read})
+	place := access.Place{VHost: c.Param("vhost"), Exchange: *given.Exchange, Topics: k.topics}
+	created, err := c.broker.Grant(c.Param("user"), place, access.Permissions{*given.Configure, *given.Write, *given.Read})
 	if core.IsNotFound(err) {
 		return badRequest("vhost_or_user_not_found: %v", err)
 	}
@@ -115,8 +115,8 @@ func (k permissions) put(c *call) error {
 }
 
 func (k permissions) delete(c *call) error {
-	vhost, exchange := c.param("vhost"), c.param("exchange")
-	return c.answerChange(false, c.broker.Revoke(c.param("user"), func(place access.Place) bool {
+	vhost, exchange := c.Param("vhost"), c.Param("exchange")
+	return c.answerChange(false, c.broker.Revoke(c.Param("user"), func(place access.Place) bool {
 		return place.Topics == k.topics && place.VHost == vhost && (exchange == "" || place.Exchange == exchange)
 	}))
 }

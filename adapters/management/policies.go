@@ -55,7 +55,7 @@ func (k policies) list(c *call) error {
 
 func (k policies) get(c *call, v *core.VHost) error {
 	for _, p := range k.of(v) {
-		if p.Name == c.param("name") {
+		if p.Name == c.Param("name") {
 			return c.answer(describePolicy(v, p))
 		}
 	}
@@ -83,7 +83,7 @@ func (k policies) set(c *call, v *core.VHost, given *policyJSON) error {
 	}
 	client := v.ClientFor(c.user)
 	created, err := client.SetPolicy(core.Policy{
-		Name: c.param("name"), Pattern: *given.Pattern, ApplyTo: given.ApplyTo, Priority: given.Priority.value,
+		Name: c.Param("name"), Pattern: *given.Pattern, ApplyTo: given.ApplyTo, Priority: given.Priority.value,
 		Definition: message.Table(given.Definition), Operator: k.operator,
 	})
 	return c.answerChange(created, cmp.Or(err, client.Sync()))
@@ -91,5 +91,5 @@ func (k policies) set(c *call, v *core.VHost, given *policyJSON) error {
 
 func (k policies) delete(c *call, v *core.VHost) error {
 	client := v.ClientFor(c.user)
-	return c.answerChange(false, cmp.Or(client.DeletePolicy(c.param("name"), k.operator), client.Sync()))
+	return c.answerChange(false, cmp.Or(client.DeletePolicy(c.Param("name"), k.operator), client.Sync()))
 }

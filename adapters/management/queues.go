@@ -76,7 +76,7 @@ func listQueues(c *call) error {
 }
 
 func getQueue(c *call, v *core.VHost) error {
-	q, err := v.Queue(c.param("queue"))
+	q, err := v.Queue(c.Param("queue"))
 	if err != nil {
 		return err
 	}
@@ -111,7 +111,7 @@ func putQueue(c *call, client *core.Client) error {
 	if err := c.read(&given); err != nil {
 		return err
 	}
-	name := c.param("queue")
+	name := c.Param("queue")
 	if name == "" {
 		return badRequest("the queue name is empty")
 	}
@@ -123,15 +123,15 @@ func putQueue(c *call, client *core.Client) error {
 }
 
 func deleteQueue(c *call, client *core.Client) error {
-	_, err := client.Home().Queue(c.param("queue"))
+	_, err := client.Home().Queue(c.Param("queue"))
 	if err == nil {
-		_, err = client.DeleteQueue(c.param("queue"), core.DeleteConditions{IfUnused: c.flag("if-unused"), IfEmpty: c.flag("if-empty")})
+		_, err = client.DeleteQueue(c.Param("queue"), core.DeleteConditions{IfUnused: c.flag("if-unused"), IfEmpty: c.flag("if-empty")})
 	}
 	return c.answerChange(false, cmp.Or(err, client.Sync()))
 }
 
 func purgeQueue(c *call, client *core.Client) error {
-	_, err := client.Purge(c.param("queue"))
+	_, err := client.Purge(c.Param("queue"))
 	return c.answerChange(false, cmp.Or(err, client.Sync()))
 }
 
@@ -140,7 +140,7 @@ func actOnQueue(c *call, v *core.VHost) error {
 	var given struct {
 		Action string `json:"action"`
 	}
-	if _, err := v.Queue(c.param("queue")); err != nil {
+	if _, err := v.Queue(c.Param("queue")); err != nil {
 		return errNoQueue
 	}
 	return cmp.Or(c.read(&given), badRequest("unknown action %.64q", given.Action))

@@ -111,7 +111,7 @@ func (c *call) answerProgress(p core.Progress, err error) error {
 
 func deleteMessages(c *call, client *core.Client) error {
 	return c.rearrange("", func(ctx context.Context, _ *selectionJSON, s core.Selection) (core.Progress, error) {
-		return client.Remove(ctx, c.param("queue"), s)
+		return client.Remove(ctx, c.Param("queue"), s)
 	})
 }
 
@@ -120,13 +120,13 @@ func moveMessages(c *call, client *core.Client) error {
 		if !client.HasQueue([]byte(given.Destination)) {
 			return core.Progress{}, badRequest("destination must name a queue of the same vhost, and %.300q does not", given.Destination)
 		}
-		return client.Move(ctx, c.param("queue"), given.Destination, s)
+		return client.Move(ctx, c.Param("queue"), given.Destination, s)
 	})
 }
 
 func redriveMessages(c *call, client *core.Client) error {
 	return c.rearrange("", func(ctx context.Context, _ *selectionJSON, s core.Selection) (core.Progress, error) {
-		return client.Redrive(ctx, c.param("queue"), s)
+		return client.Redrive(ctx, c.Param("queue"), s)
 	})
 }
 

@@ -28,7 +28,7 @@ func (c *call) looksInto(vhost string) bool {
 
 // vhost returns that of the path, if it is allowed.
 func (c *call) vhost(allowed func(string) bool) (*core.VHost, error) {
-	v, err := c.broker.VHost(c.param("vhost"))
+	v, err := c.broker.VHost(c.Param("vhost"))
 	switch {
 	case err != nil && c.writes():
 		return nil, errNoVHost

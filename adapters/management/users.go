@@ -17,7 +17,7 @@ var userRoutes = []route{
 	{post, "users/bulk-delete", administrators, deleteUsers},
 	{get, "users/:user", administrators, getUser},
 	{put, "users/:user", administrators, putUser},
-	{remove, "users/:user", administrators, func(c *call) error { return c.answerChange(false, c.broker.DeleteUser(c.param("user"))) }},
+	{remove, "users/:user", administrators, func(c *call) error { return c.answerChange(false, c.broker.DeleteUser(c.Param("user"))) }},
 	{get, "auth/hash_password/:password", administrators, hashPassword},
 }
 
@@ -44,7 +44,7 @@ func listUsersWithoutPermissions(c *call) error {
 }
 
 func getUser(c *call) error {
-	u, err := c.broker.User(c.param("user"))
+	u, err := c.broker.User(c.Param("user"))
 	if err != nil {
 		return err
 	}
@@ -65,7 +65,7 @@ func putUser(c *call) error {
 	if err := core.CheckUserLimits(given.Limits); err != nil {
 		return err
 	}
-	name, plain := c.param("user"), *cmp.Or(given.Password, new(""))
+	name, plain := c.Param("user"), *cmp.Or(given.Password, new(""))
 	hash, err := base64.StdEncoding.DecodeString(*cmp.Or(given.Hash, new("")))
 	_, absent := c.broker.User(name)
 	var password *access.Hash
@@ -109,5 +109,5 @@ func deleteUsers(c *call) error {
 
 // hashPassword makes the hash that password_hash is taken for when no algorithm is named.
 func hashPassword(c *call) error {
-	return c.answer(object{{"ok", encodeHash(access.NewHash(access.SHA256, c.param("password")))}})
+	return c.answer(object{{"ok", encodeHash(access.NewHash(access.SHA256, c.Param("password")))}})
 }

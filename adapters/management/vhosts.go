@@ -72,7 +72,7 @@ func putVHost(c *call) error {
 	if !c.user.FromToken() {
 		owners = append(owners, c.user.Name())
 	}
-	created, err := c.broker.AddVHost(c.param("vhost"), owners...)
+	created, err := c.broker.AddVHost(c.Param("vhost"), owners...)
 	if err != nil {
 		return err
 	}
@@ -80,11 +80,11 @@ func putVHost(c *call) error {
 }
 
 func deleteVHost(c *call) error {
-	err := c.broker.DeleteVHost(c.param("vhost"))
+	err := c.broker.DeleteVHost(c.Param("vhost"))
 	if core.ReasonOf(err) == core.Locked {
 		return &failure{
 			http.StatusPreconditionFailed, "precondition_failed",
-			"Refusing to delete virtual host '" + c.param("vhost") + "' because it is protected from deletion",
+			"Refusing to delete virtual host '" + c.Param("vhost") + "' because it is protected from deletion",
 		}
 	}
 	return c.answerChange(false, err)

@@ -6,7 +6,6 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
-	"net/url"
 	"sync"
 	"time"
 )
@@ -80,13 +79,4 @@ func (s *WebServer) Stop() {
 		}
 	}
 	s.serving.Wait()
-}
-
-// PathValue returns what a part of the path means that Echo has matched. It routes by the
-// escaped path, if that says more than the plain one.
-func PathValue(r *http.Request, matched string) string {
-	if r.URL.RawPath != "" {
-		matched, _ = url.PathUnescape(matched) // net/http has checked the escapes
-	}
-	return matched
 }
