@@ -35,7 +35,7 @@ func TestMQTTRepeatedQoS2MessageIsDeliveredOnce(t *testing.T) {
 	}, mqtt31)
 }
 
-// [MQTT-4.3.3-11] [MQTT311-4.3.3-2]. A client that missed its PUBCOMP asks again.
+// [MQTT-4.3.3-11] [MQTT311-4.3.3-2].
 func TestMQTTPubrelForAnUnknownIDIsAnswered(t *testing.T) {
 	mqttEachVersion(t, func(t *testing.T, b mqttBench) {
 		if code := b.client().release(7).codes; b.mqttVersion == mqtt5 && externalBroker() == "" {
@@ -148,7 +148,7 @@ func mqttUnfinishedPublishes(b mqttBench) (finish func()) {
 		c := b.resume(c.login)
 		c.post(message(1, "PUBREC missed").resent())
 		equal(b.t, "PUBCOMP's code", c.release(2).codes, "\x00")
-		c.release(3)
+		equal(b.t, "the second PUBCOMP's code", c.release(3).codes, "\x00") // MQTT.js takes any other for a failed publish
 		c.post(message(1, "new 1"), message(2, "new 2"), message(3, "new 3"), message(4, "new 4"))
 		got := mqttBodies(b.resume(subscriber).remaining())
 		slices.Sort(got) // a server may wait for PUBREL before it delivers

@@ -129,10 +129,14 @@ func (c *connection) resolveAlias(p *mqtt.Publish) error {
 // release answers PUBREL. PUBCOMP waits until the id is free on disk too, or after a
 // crash its next message would pass for a repeat.
 func (c *connection) release(id uint16) {
-	ack := mqtt.Ack{Type: mqtt.TypePubcomp, ID: id, Reason: mqtt.PacketIdentifierNotFound}
+	ack := mqtt.Ack{Type: mqtt.TypePubcomp, ID: id}
 	if _, found := c.unreleased[id]; found {
-		c.unreleased, ack.Reason = without(c.unreleased, id), mqtt.Success
+		c.unreleased = without(c.unreleased, id)
 		c.client.Note(c.inbox, idNote(noteUnreleased, id), nil)
+	} else if !c.resumed {
+		// In a resumed session it is the PUBCOMP that was lost, and a client that is told
+		// of a failure publishes the message a second time.
+		ack.Reason = mqtt.PacketIdentifierNotFound
 	}
 	c.acks.Push(ack)
 }
