@@ -78,6 +78,10 @@ func Run(ctx context.Context, o Options) ([]Result, error) {
 func (o Options) compare(ctx context.Context, l Load) ([]Result, error) {
 	phases := l.phases(o.Phase)
 	results := make([]Result, len(phases)*len(o.Brokers)) // by phase and then broker
+	processes := make([]*process, len(o.Brokers))
+	for b, broker := range o.Brokers {
+		processes[b] = findProcess(ctx, broker.Host, broker.port(l.Publish))
+	}
 	for round := range o.Runs {
 		for b, broker := range o.Brokers {
 			if results[b].Unsupported != "" {
@@ -87,10 +91,10 @@ func (o Options) compare(ctx context.Context, l Load) ([]Result, error) {
 			if o.Runs > 1 {
 				label += fmt.Sprintf(", run %d of %d", round+1, o.Runs)
 			}
-			r := run{topology: newTopology(l, o.Phase), broker: broker, timeout: o.Timeout, progress: newProgress(o.Progress, label)}
+			r := run{topology: newTopology(l, o.Phase), broker: broker, process: processes[b], timeout: o.Timeout, progress: newProgress(o.Progress, label)}
 			measurements, err := r.execute(ctx, o.Phase)
-			// A broker that has run the load once cannot lack anything for it.
-			if l.Optional && round == 0 && errors.Is(err, client.ErrUnsupported) {
+			// The first broker sets the loads, and one that has run a load cannot lack anything for it.
+			if b > 0 && round == 0 && errors.Is(err, client.ErrUnsupported) {
 				r.progress.say(err.Error())
 			} else if err != nil {
 				return nil, fmt.Errorf("%s: %w", label, err)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"net"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -163,7 +164,7 @@ func TestComparingBrokers(t *testing.T) {
 }
 
 func TestValidation(t *testing.T) {
-	for _, l := range scenarios {
+	for _, l := range slices.Concat(standard, wide, large) {
 		if err := l.withDefaults().Validate(); err != nil {
 			t.Errorf("%s: %v", l.Name, err)
 		}

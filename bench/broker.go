@@ -1,10 +1,14 @@
 package bench
 
 import (
+	"cmp"
+	"crypto/tls"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"net"
 	"net/url"
+	"os"
 	"strconv"
 	"strings"
 	"time"
@@ -19,16 +23,14 @@ type Broker struct {
 	User     string
 	Password string
 	VHost    string
-	Ports    map[string]int // by protocol
+	Ports    map[string]int // by protocol, where it is not the usual one
+	TLS      *tls.Config    // nil for none
 }
 
-// ParseBroker parses [NAME=][USER:PASSWORD@]HOST[?PROTOCOL=PORT&vhost=VHOST].
+// ParseBroker parses [NAME=][USER:PASSWORD@]HOST[?PROTOCOL=PORT&vhost=VHOST&tls=CA_FILE].
 // Its errors do not repeat the text, which may hold a password.
 func ParseBroker(text string) (Broker, error) {
 	b := Broker{User: "guest", Password: "guest", VHost: "/", Ports: map[string]int{}}
-	for name, protocol := range client.Protocols {
-		b.Ports[name] = protocol.Port
-	}
 	if name, rest, ok := strings.Cut(text, "="); ok && !strings.ContainsAny(name, ":@?") {
 		b.Name, text = name, rest
 	}
@@ -60,8 +62,14 @@ func (b *Broker) setOptions(query string) error {
 			b.VHost = value
 			continue
 		}
-		if _, ok := b.Ports[name]; !ok {
-			return fmt.Errorf("unknown broker option %q: use vhost, %s", name, client.Names)
+		if name == "tls" {
+			if err := b.trust(value); err != nil {
+				return err
+			}
+			continue
+		}
+		if client.Protocols[name].Port == 0 {
+			return fmt.Errorf("unknown broker option %q: use vhost, tls, amqp, mqtt, stomp, http, web-mqtt or web-stomp", name)
 		}
 		port, err := strconv.ParseUint(value, 10, 16)
 		if err != nil || port == 0 {
@@ -72,10 +80,33 @@ func (b *Broker) setOptions(query string) error {
 	return nil
 }
 
+// trust turns TLS on, with the authorities in a file, or with the system's if none is named.
+func (b *Broker) trust(file string) error {
+	b.TLS = &tls.Config{ServerName: b.Host}
+	if file == "" {
+		return nil
+	}
+	text, err := os.ReadFile(file)
+	if b.TLS.RootCAs = x509.NewCertPool(); err == nil && !b.TLS.RootCAs.AppendCertsFromPEM(text) {
+		err = fmt.Errorf("%s has no certificate in PEM", file)
+	}
+	return err
+}
+
+func (b Broker) port(protocol string) int {
+	if protocol == client.API {
+		protocol = client.HTTP
+	}
+	if b.TLS != nil {
+		return cmp.Or(b.Ports[protocol], client.Protocols[protocol].TLSPort)
+	}
+	return cmp.Or(b.Ports[protocol], client.Protocols[protocol].Port)
+}
+
 func (b Broker) endpoint(protocol string, timeout time.Duration) client.Endpoint {
 	return client.Endpoint{
-		Address: net.JoinHostPort(b.Host, strconv.Itoa(b.Ports[protocol])),
+		Address: net.JoinHostPort(b.Host, strconv.Itoa(b.port(protocol))),
 		User:    b.User, Password: b.Password, VHost: b.VHost, Timeout: timeout,
-		WebSocket: client.Protocols[protocol].WebSocket,
+		WebSocket: client.Protocols[protocol].WebSocket, TLS: b.TLS,
 	}
 }

@@ -2,12 +2,9 @@ package bench
 
 import (
 	"cmp"
-	"errors"
-	"fmt"
 	"math"
 	"time"
 
-	"github.com/warrenmq/warren/bench/check"
 	"github.com/warrenmq/warren/bench/client"
 	"github.com/warrenmq/warren/protocols/mqtt"
 )
@@ -16,11 +13,7 @@ const (
 	kib = 1 << 10
 	mib = 1 << 20
 
-	maxSize   = 16 * mib
-	maxQueues = 1_000_000
-	maxWindow = 1_000_000
-	// maxStreams bounds the sequences that the checkers follow, one word for each.
-	maxStreams = 20_000_000
+	defaultPrefetch = 1000
 	// defaultConsumers is how many connections share the queues when there are more of those.
 	defaultConsumers = 100
 )
@@ -33,8 +26,10 @@ type Load struct {
 	Name    string `json:"name"`
 	Publish string `json:"publish"` // a protocol
 	Consume string `json:"consume"`
-	// Optional makes a broker that lacks a feature of the load a result, and not a failure.
-	Optional bool `json:"optional,omitempty"`
+	// Operation, if any, is what each publisher repeats in place of publishing.
+	Operation string `json:"operation,omitempty"`
+	// Idle only connects the consumers, and holds them for the duration.
+	Idle bool `json:"idle,omitempty"`
 
 	Publishers int `json:"publishers"`
 	// Consumers is how many connections the queues are dealt among. Beyond one for
@@ -44,16 +39,33 @@ type Load struct {
 	// Queues is how many routes a publisher takes in turn, and Fanout how many queues each has.
 	Queues int `json:"queues"`
 	Fanout int `json:"fanout"`
-	// Bindings is how many wildcard bindings a queue has, of which a message matches one.
-	Bindings  int    `json:"bindings,omitempty"`
-	QueueType string `json:"queue_type,omitempty"`
+	// Bindings is how many a queue has, of which a message matches one. They are wildcards
+	// on a topic exchange. A consistent-hash exchange takes it for the number of keys.
+	Bindings int `json:"bindings,omitempty"`
+	// ExchangeType replaces the cheapest that does the job. With a consistent hash each
+	// consumer has a queue of its own, and they compete through the exchange.
+	ExchangeType string `json:"exchange_type,omitempty"`
+	QueueType    string `json:"queue_type,omitempty"`
+	// Priorities is how many the messages take in turn.
+	Priorities int `json:"priorities,omitempty"`
+	// TTL makes each message expire in one queue, and be consumed from another as a dead letter.
+	TTL time.Duration `json:"ttl_ns,omitempty"`
+	// Delay holds each message back in a delayed exchange.
+	Delay time.Duration `json:"delay_ns,omitempty"`
 
-	Size int `json:"size"`
+	Size    int `json:"size"`
+	Headers int `json:"headers,omitempty"`
 	// Window is how many messages each publisher may have unconfirmed or undelivered.
 	Window int `json:"window"`
 	// Safe messages are persistent, confirmed, and acknowledged one by one.
 	Safe     bool `json:"safe"`
 	Prefetch int  `json:"prefetch"`
+	// Transactions publishes each window as one, in place of confirms.
+	Transactions bool `json:"transactions,omitempty"`
+	// Get polls with basic.get.
+	Get bool `json:"get,omitempty"`
+	// ShuffleAcks acknowledges what arrives together in a random order.
+	ShuffleAcks bool `json:"shuffle_acks,omitempty"`
 
 	// MQTTVersion is "3.1", "3.1.1" or "5". Empty means 3.1.1.
 	MQTTVersion string `json:"mqtt_version,omitempty"`
@@ -81,7 +93,7 @@ func DefaultLoad() Load {
 func (l Load) withDefaults() Load {
 	l.Publish, l.Consume = cmp.Or(l.Publish, client.AMQP), cmp.Or(l.Consume, client.AMQP)
 	l.Publishers, l.Queues, l.Fanout = cmp.Or(l.Publishers, 1), cmp.Or(l.Queues, 1), cmp.Or(l.Fanout, 1)
-	l.Prefetch, l.Duration = cmp.Or(l.Prefetch, 1000), cmp.Or(l.Duration, 5*time.Second)
+	l.Prefetch, l.Duration = cmp.Or(l.Prefetch, defaultPrefetch), cmp.Or(l.Duration, 5*time.Second)
 	return l
 }
 
@@ -111,6 +123,12 @@ func (l Load) consumers() int {
 	return min(l.totalQueues(), defaultConsumers)
 }
 
+// needsQueues reports whether the load has something that only a declared queue offers.
+func (l Load) needsQueues() bool {
+	return l.Bindings > 0 || l.QueueType != "" || l.ExchangeType != "" || l.Priorities > 0 || l.TTL > 0 || l.Delay > 0 ||
+		l.Operation != "" && l.Operation != connectOperation
+}
+
 func (l Load) shared() bool { return l.consumers() > l.totalQueues() }
 
 // quota returns how many messages a publisher sends at most.
@@ -119,62 +137,4 @@ func (l Load) quota(publisher int) uint64 {
 		return math.MaxUint64
 	}
 	return uint64((l.Count + l.Publishers - 1 - publisher) / l.Publishers)
-}
-
-// Validate says why a load cannot be run, if it cannot.
-func (l Load) Validate() error {
-	for _, protocol := range []string{l.Publish, l.Consume} {
-		if _, ok := client.Protocols[protocol]; !ok {
-			return fmt.Errorf("unknown protocol %q: use %s", protocol, client.Names)
-		}
-	}
-	if _, ok := mqttVersions[l.MQTTVersion]; !ok {
-		return fmt.Errorf("unknown MQTT version %q: use 3.1, 3.1.1 or 5", l.MQTTVersion)
-	}
-	for _, r := range []struct {
-		name             string
-		value, low, high int
-	}{
-		{"publishers", l.Publishers, 1, check.MaxPublishers},
-		{"consumers", l.Consumers, 0, maxQueues},
-		{"queues", l.Queues, 1, maxQueues},
-		{"fanout", l.Fanout, 1, maxQueues / max(1, l.Queues)},
-		{"bindings", l.Bindings, 0, maxQueues},
-		{"size", l.Size, 0, maxSize},
-		{"window", l.Window, 1, maxWindow},
-		{"prefetch", l.Prefetch, 1, math.MaxUint16},
-		{"count", l.Count, 0, math.MaxInt32},
-		{"rate", l.Rate, 0, math.MaxInt32},
-		{"backlog", l.Backlog, 0, math.MaxInt32},
-	} {
-		if r.value < r.low || r.value > r.high {
-			return fmt.Errorf("%s must be from %d to %d, not %d", r.name, r.low, r.high, r.value)
-		}
-	}
-	return l.validateCombination()
-}
-
-func (l Load) validateCombination() error {
-	fromMQTT, toMQTT := l.fromMQTT(), l.toMQTT()
-	for _, rule := range []struct {
-		broken bool
-		text   string
-	}{
-		{l.Count == 0 && l.Duration <= 0, "a load needs a count or a positive duration"},
-		{l.Fill && (!l.Safe || l.Count == 0), "a fill must be safe and have a count"},
-		{l.Backlog > 0 && (!l.Safe || l.Fill || l.Fanout > 1 || l.consumers() > 1), "a backlog needs a safe load with one consumer, no fan-out and no fill"},
-		{l.Size < check.StampSize && (l.Publishers > 1 || l.shared()), "a body under 8 bytes cannot be checked with several publishers or competing consumers"},
-		{l.Publishers*max(l.totalQueues(), l.consumers(), l.Window) > maxStreams, "publishers times queues, consumers or window must be at most 20 million"},
-		{fromMQTT && l.Safe && l.Window > client.MQTTPacketIDs, "a safe MQTT publisher's window must be at most 65535"},
-		{toMQTT && l.consumers() < l.Fanout, "MQTT consumers must number at least the fanout"},
-		{l.ExactlyOnce && (!l.Safe || !fromMQTT && !toMQTT), "exactly once needs a safe load with MQTT on at least one side"},
-		{l.Retain && (!fromMQTT || l.Fill || l.Bindings > 0), "retaining needs an MQTT publisher, no fill and no bindings"},
-		{toMQTT && (l.Bindings > 0 || l.QueueType != ""), "MQTT consumers cannot have bindings or a queue type"},
-		{l.Consume == client.HTTP && l.consumers() < l.totalQueues(), "HTTP needs a consumer for each queue"},
-	} {
-		if rule.broken {
-			return errors.New(rule.text)
-		}
-	}
-	return nil
 }

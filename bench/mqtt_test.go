@@ -200,7 +200,7 @@ func TestMQTTLoadsUseTheirFeatureAndLeaveNothing(t *testing.T) {
 	}
 }
 
-func TestMissingFeatureFailsOnlyALoadThatIsNotOptional(t *testing.T) {
+func TestMissingFeatureFailsOnlyTheFirstBroker(t *testing.T) {
 	lacking := startMockMQTT(t, mqtt.Properties(nil).
 		AppendNumber(mqtt.MaximumQoS, 1).AppendNumber(mqtt.RetainAvailable, 0).AppendNumber(mqtt.SharedSubscriptionAvailable, 0))
 	notFound := httptest.NewServer(http.NotFoundHandler())
@@ -224,11 +224,11 @@ func TestMissingFeatureFailsOnlyALoadThatIsNotOptional(t *testing.T) {
 		"WebSocket":            {Load{Publish: client.WebMQTT, Consume: client.MQTT}, lacking.Broker},
 	} {
 		c.load.MQTTVersion = "5"
-		o := mqttOptions(c.load, full.Broker, c.broker)
-		_, err := Run(t.Context(), o)
+		_, err := Run(t.Context(), mqttOptions(c.load, c.broker, full.Broker))
 		wantError(t, err, "does not support "+feature)
 
-		o.Loads[0].Optional, o.Runs = true, 2
+		o := mqttOptions(c.load, full.Broker, c.broker)
+		o.Runs = 2
 		results, err := Run(t.Context(), o)
 		if err != nil || len(results[0].Runs) != 2 || !strings.Contains(results[1].Unsupported, feature) || results[1].Ratio != 0 {
 			t.Fatalf("%s: got %+v, error %v", feature, results, err)

@@ -3,6 +3,7 @@ package bench
 import (
 	"bytes"
 	"context"
+	"slices"
 	"time"
 
 	"github.com/warrenmq/warren/bench/check"
@@ -26,14 +27,19 @@ type publisher struct {
 	backlog  *backlog
 
 	template       client.Template
-	batch          []byte
+	batch          []byte // the template's Begin, then room for capacity copies and its Commit
+	capacity       uint64
 	route, binding span
 }
 
 func newPublisher(t topology, index int, conn client.Publisher, w *window, b *backlog) *publisher {
 	p := &publisher{Load: t.Load, index: index, conn: conn, window: w, backlog: b, template: conn.Template()}
 	_, p.route, p.binding = t.firstKey()
-	p.batch = bytes.Repeat(p.template.Frame, max(1, min(t.Window, batchBytes/len(p.template.Frame))))
+	copies := max(1, min(t.Window, batchBytes/len(p.template.Frame)))
+	if t.Transactions {
+		copies = t.Window
+	}
+	p.batch, p.capacity = slices.Concat(p.template.Begin, bytes.Repeat(p.template.Frame, copies), p.template.Commit), uint64(copies)
 	p.confirms.window = w
 	if p.template.Confirmed {
 		p.confirms.sentAt = make([]time.Duration, t.Window)
@@ -46,8 +52,10 @@ func newPublisher(t topology, index int, conn client.Publisher, w *window, b *ba
 // publish sends until the quota or the duration is used up.
 func (p *publisher) publish(ctx context.Context, start time.Duration) error {
 	defer p.backlog.release()
-	quota, capacity := p.quota(p.index), uint64(len(p.batch)/len(p.template.Frame))
-	hasRoom := p.window.hasRoom
+	quota, hasRoom := p.quota(p.index), p.window.hasRoom
+	if p.Transactions {
+		hasRoom = func() bool { return p.window.room() >= p.capacity && p.window.confirmed.Load() == p.window.sent.Load() }
+	}
 	for sent := uint64(0); sent < quota; {
 		if err := p.window.opened.await(ctx, hasRoom); err != nil {
 			return err
@@ -56,7 +64,7 @@ func (p *publisher) publish(ctx context.Context, start time.Duration) error {
 		if p.Count == 0 && now-start >= p.Duration && sent > 0 {
 			break
 		}
-		count := min(p.window.room(), capacity, quota-sent)
+		count := min(p.window.room(), p.capacity, quota-sent)
 		if p.Rate > 0 {
 			due := start + p.dueAfter(sent)
 			if due > now {
@@ -88,7 +96,7 @@ func (p *publisher) dueAfter(n uint64) time.Duration {
 
 // patch turns the start of the batch into count messages, numbered from first.
 func (p *publisher) patch(first, count uint64, now time.Duration) []byte {
-	t, end := &p.template, 0
+	t, end := &p.template, len(p.template.Begin)
 	for n := first; n < first+count; n++ {
 		frame := p.batch[end : end+len(t.Frame)]
 		end += len(frame)
@@ -106,7 +114,8 @@ func (p *publisher) patch(first, count uint64, now time.Duration) []byte {
 			*p.confirms.slot(n) = now
 		}
 	}
-	return p.batch[:end]
+	// Only the last transaction can be short, so no copy that this overwrites is needed again.
+	return append(p.batch[:end], t.Commit...)
 }
 
 func sleep(ctx context.Context, d time.Duration) error {

@@ -13,24 +13,21 @@ import (
 
 // WriteResults writes results as a table.
 func WriteResults(w io.Writer, results []Result) error {
-	rows := []string{"SCENARIO\tBROKER\tMESSAGES/S\tP50\tP99\tP99.9"}
+	rows := []string{"SCENARIO\tBROKER\tMESSAGES/S\tP50\tP99\tP99.9\tCPU EACH\tWRITTEN EACH\tMEMORY"}
 	compared := false
 	for _, r := range results {
-		rate := formatRate(r.Rate)
+		rate, ratio := formatRate(r.Rate), ""
 		if r.Unsupported != "" {
 			rate = "unsupported"
 		}
-		row := strings.Join([]string{
-			strings.TrimSpace(r.Load.Name + " " + string(r.Phase)), r.Broker, rate,
-			formatLatency(r.Latency.P50), formatLatency(r.Latency.P99), formatLatency(r.Latency.P999),
-		}, "\t")
 		if r.Ratio != 0 {
-			compared = true
-			row += fmt.Sprintf("\t%.2fx", r.Ratio)
-		} else {
-			row += "\t"
+			compared, ratio = true, fmt.Sprintf("%.2fx", r.Ratio)
 		}
-		rows = append(rows, row)
+		rows = append(rows, strings.Join([]string{
+			strings.TrimSpace(r.Load.Name + " " + string(r.Phase)), r.Broker, rate,
+			formatDuration(r.Latency.P50), formatDuration(r.Latency.P99), formatDuration(r.Latency.P999),
+			formatDuration(time.Duration(r.Cost.CPU)), formatSize(uint64(r.Cost.Written)), r.formatMemory(), ratio,
+		}, "\t"))
 	}
 	if compared {
 		rows[0] += "\tRATIO (" + results[0].Broker + " to this)"
@@ -38,12 +35,22 @@ func WriteResults(w io.Writer, results []Result) error {
 	return writeTable(w, rows)
 }
 
-// WriteScenarios writes a table of the standard loads.
+func (r *Result) formatMemory() string {
+	if r.Load.Idle && r.Cost.Memory > 0 {
+		return fmt.Sprintf("%.1f KiB each", float64(r.Cost.Memory)/kib)
+	}
+	return formatSize(r.Cost.Memory)
+}
+
+// WriteScenarios writes a table of the named loads.
 func WriteScenarios(w io.Writer) error {
-	rows := []string{"SCENARIO\tPROTOCOLS\tBODY\tWINDOW\tLOAD"}
-	for _, l := range scenarios {
-		l = l.withDefaults()
-		rows = append(rows, fmt.Sprintf("%s\t%s to %s\t%s\t%d\t%s", l.Name, l.Publish, l.Consume, humanize.IBytes(uint64(l.Size)), l.Window, l.traits()))
+	rows := []string{"SET\tSCENARIO\tPROTOCOLS\tBODY\tWINDOW\tLOAD"}
+	for _, set := range scenarioSets {
+		for _, l := range set.loads {
+			l = l.withDefaults()
+			rows = append(rows, fmt.Sprintf("%s\t%s\t%s to %s\t%s\t%d\t%s",
+				set.name, l.Name, l.Publish, l.Consume, humanize.IBytes(uint64(l.Size)), l.Window, l.traits()))
+		}
 	}
 	return writeTable(w, rows)
 }
@@ -56,6 +63,8 @@ func (l Load) traits() string {
 			traits = append(traits, fmt.Sprintf(format, args...))
 		}
 	}
+	add(l.Operation != "", "%s, in place of publishing", l.Operation)
+	add(l.Idle, "%d idle consumers", l.Consumers)
 	add(l.MQTTVersion != "", "MQTT %s", l.MQTTVersion)
 	add(l.Safe, "safe")
 	add(l.ExactlyOnce, "QoS 2")
@@ -65,11 +74,19 @@ func (l Load) traits() string {
 	add(l.Publishers > 1, "%d publishers", l.Publishers)
 	add(l.Queues > 1, "spread over %d queues", l.Queues)
 	add(l.Fanout > 1, "fanned out to %d", l.Fanout)
-	add(l.Bindings > 0, "%d wildcard bindings", l.Bindings)
+	add(l.ExchangeType != "", "%s exchange", l.ExchangeType)
+	add(l.Bindings > 0, "%d keys", l.Bindings)
+	add(l.Headers > 0, "%d headers", l.Headers)
+	add(l.Priorities > 0, "%d priorities", l.Priorities)
+	add(l.TTL > 0, "dead-lettered after %v", l.TTL)
+	add(l.Delay > 0, "delayed by %v", l.Delay)
+	add(l.Transactions, "transactions")
+	add(l.Get, "basic.get")
+	add(l.Prefetch != defaultPrefetch, "prefetch %d", l.Prefetch)
+	add(l.ShuffleAcks, "shuffled acknowledgements")
 	add(l.Count > 0, "%d messages", l.Count)
 	add(l.Fill, "fill then drain")
 	add(l.Backlog > 0, "consumer %d behind", l.Backlog)
-	add(l.Optional, "optional")
 	return strings.Join(traits, ", ")
 }
 
@@ -88,8 +105,15 @@ func (m Measurement) String() string {
 
 func formatRate(rate float64) string { return humanize.Comma(int64(math.Round(rate))) }
 
-// formatLatency keeps three digits, which is all that a histogram knows.
-func formatLatency(d time.Duration) string {
+func formatSize(bytes uint64) string {
+	if bytes == 0 {
+		return "-"
+	}
+	return humanize.IBytes(bytes)
+}
+
+// formatDuration keeps three digits, which is all that a histogram knows.
+func formatDuration(d time.Duration) string {
 	if d == 0 {
 		return "-"
 	}

@@ -13,6 +13,7 @@ import (
 type run struct {
 	topology
 	broker   Broker
+	process  *process
 	timeout  time.Duration
 	progress *progress
 	// leftovers is how much of the footprint to remove. It is zero until the broker
@@ -44,6 +45,11 @@ func (r *run) execute(ctx context.Context, phase Phase) (measurements []Measurem
 		return nil, err
 	}
 	bodies := map[Phase]func(*stage) (Measurement, error){WholeRun: (*stage).live, FillPhase: (*stage).fill, DrainPhase: (*stage).drain}
+	if r.Idle {
+		bodies[WholeRun] = (*stage).idle
+	} else if r.Operation != "" {
+		bodies[WholeRun] = (*stage).operate
+	}
 	for _, phase := range r.phases(phase) {
 		m, err := r.runStage(ctx, phase, bodies[phase])
 		if err != nil {
@@ -59,7 +65,7 @@ func (r *run) execute(ctx context.Context, phase Phase) (measurements []Measurem
 func (r *run) footprint() int {
 	switch {
 	case !r.usesTopics():
-		return r.totalQueues()
+		return r.declaredQueues()
 	case r.Safe:
 		return r.consumers()
 	}

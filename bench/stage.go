@@ -13,19 +13,17 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
-const (
-	watchInterval = 100 * time.Millisecond
-	// parallelDials stays well under a listener's usual backlog.
-	parallelDials = 32
-)
+// parallelDials stays well under a listener's usual backlog.
+const parallelDials = 32
 
 // stage is one timed part of a run: publishing, consuming, or both at once.
 // Its first failure ends its context, which closes all of its connections.
 type stage struct {
 	*run
-	ctx  context.Context
-	fail context.CancelCauseFunc
-	plan check.Plan
+	ctx       context.Context
+	fail      context.CancelCauseFunc
+	plan      check.Plan
+	stopwatch stopwatch
 
 	windows    []*window
 	publishers []*publisher
@@ -44,16 +42,17 @@ type stage struct {
 
 // runStage gives body a stage under watch for stalls, and ends everything that it started.
 func (r *run) runStage(ctx context.Context, phase Phase, body func(*stage) (Measurement, error)) (Measurement, error) {
-	s := &stage{run: r, subscribed: newSignal()}
+	s := &stage{run: r, subscribed: newSignal(), stopwatch: stopwatch{process: r.process}}
 	s.ctx, s.fail = context.WithCancelCause(ctx)
 	s.leaving, s.leave = context.WithCancel(context.Background())
-	s.plan = check.Plan{Pattern: check.Pattern(r.Size), Publishers: r.Publishers, Routes: r.Queues, Fanout: r.Fanout, Shared: r.shared()}
+	s.plan = check.Plan{Pattern: check.Pattern(r.Size), Publishers: r.Publishers, Routes: r.Queues, Fanout: r.Fanout, Priorities: r.Priorities, Shared: r.shared()}
 	s.backlog.ctx, s.backlog.changed = s.ctx, newSignal()
 	for range r.Publishers {
 		s.windows = append(s.windows, newWindow(r.Load, phase != FillPhase))
 	}
 	var watcher sync.WaitGroup
 	watcher.Go(s.watch)
+	watcher.Go(func() { s.stopwatch.sampleMemory(s.ctx) })
 
 	m, err := body(s)
 	if err != nil {
@@ -76,25 +75,24 @@ func (s *stage) live() (Measurement, error) {
 	if err := s.subscribe(); err != nil {
 		return Measurement{}, err
 	}
-	elapsed, err := s.publish()
-	if err != nil {
+	if err := s.publish(); err != nil {
 		return Measurement{}, err
 	}
-	return s.verify(elapsed)
+	return s.verify(s.stopwatch.stop())
 }
 
 // fill publishes with no consumer, and times the confirms.
 func (s *stage) fill() (Measurement, error) {
-	elapsed, err := s.publish()
-	if err != nil {
+	if err := s.publish(); err != nil {
 		return Measurement{}, err
 	}
+	spent := s.stopwatch.stop()
 	s.finish()
 	var latency histogram
 	for _, p := range s.publishers {
 		latency.merge(p.confirms.latency)
 	}
-	return measure(s.tally().confirmed*uint64(s.Fanout), elapsed, latency), nil
+	return measure(s.tally().confirmed*uint64(s.Fanout), spent, latency), nil
 }
 
 // drain consumes what fill published. Messages flow from the first subscription
@@ -103,14 +101,30 @@ func (s *stage) drain() (Measurement, error) {
 	for i, w := range s.windows {
 		w.sent.Store(s.quota(i))
 	}
-	start := sinceStart()
+	s.stopwatch.start()
 	if err := s.subscribe(); err != nil {
 		return Measurement{}, err
 	}
 	if err := s.settle(); err != nil {
 		return Measurement{}, err
 	}
-	return s.verify(sinceStart() - start)
+	return s.verify(s.stopwatch.stop())
+}
+
+// idle times the consumers' connecting, and finds what memory they take once they are at rest.
+func (s *stage) idle() (Measurement, error) {
+	before := s.process.memory()
+	s.stopwatch.start()
+	if err := s.subscribe(); err != nil {
+		return Measurement{}, err
+	}
+	m := measure(uint64(len(s.consumers)), s.stopwatch.stop(), nil)
+	if err := sleep(s.ctx, s.Duration); err != nil {
+		return Measurement{}, err
+	}
+	m.Cost.Memory = (max(before, s.process.memory()) - before) / m.Messages
+	s.finish()
+	return m, nil
 }
 
 // register leaves stored MQTT sessions behind for a fill to publish to.
@@ -140,16 +154,11 @@ func (s *stage) subscribe() error {
 	return s.subscribed.await(s.ctx, func() bool { return s.unsubscribed.Load() <= 0 })
 }
 
-// publish connects the publishers, and times them until all that they sent has settled.
-func (s *stage) publish() (time.Duration, error) {
-	options := client.PublishOptions{Body: s.plan.Pattern, Safe: s.Safe, ExactlyOnce: s.ExactlyOnce, Retain: s.Retain, QueueType: s.QueueType}
-	options.Exchange, _ = s.exchange()
-	options.Key, _, _ = s.firstKey()
+// publish connects the publishers, starts the stopwatch, and waits until all that they send has settled.
+func (s *stage) publish() error {
 	s.publishers = make([]*publisher, s.Publishers)
 	err := s.dialEach("publisher", s.Publishers, func(i int) (func() error, func(), error) {
-		options := options
-		options.ClientID = fmt.Sprintf("%s-p%d", s.prefix, i)
-		conn, err := client.Protocols[s.Publish].Publisher(s.ctx, s.endpoint(s.Publish), options)
+		conn, err := s.dialPublisher(s.ctx, i)
 		if err != nil {
 			return nil, nil, err
 		}
@@ -157,11 +166,11 @@ func (s *stage) publish() (time.Duration, error) {
 		return func() error { return conn.Listen(&s.publishers[i].confirms) }, conn.Leave, nil
 	})
 	if err != nil {
-		return 0, err
+		return err
 	}
 	s.retained = s.Retain
 	var senders sync.WaitGroup
-	start := sinceStart()
+	start := s.stopwatch.start()
 	for _, p := range s.publishers {
 		senders.Go(func() {
 			if err := p.publish(s.ctx, start); err != nil {
@@ -172,8 +181,11 @@ func (s *stage) publish() (time.Duration, error) {
 		})
 	}
 	senders.Wait()
-	err = s.settle()
-	return sinceStart() - start, err
+	return s.settle()
+}
+
+func (s *stage) dialPublisher(ctx context.Context, i int) (client.Publisher, error) {
+	return client.Protocols[s.Publish].Publisher(ctx, s.endpoint(s.Publish), s.publishOptions(i, s.plan.Pattern))
 }
 
 // dialEach connects count clients, and runs each one's read until the stage ends or it has left.
@@ -216,7 +228,7 @@ func (s *stage) finish() {
 }
 
 // verify ends the stage, and checks that everything arrived exactly once.
-func (s *stage) verify(elapsed time.Duration) (Measurement, error) {
+func (s *stage) verify(spent spending) (Measurement, error) {
 	s.finish()
 	var (
 		checkers []*check.Checker
@@ -233,52 +245,5 @@ func (s *stage) verify(elapsed time.Duration) (Measurement, error) {
 	for _, w := range s.windows {
 		sent = append(sent, w.sent.Load())
 	}
-	return measure(s.tally().sent*uint64(s.Fanout), elapsed, latency), check.Complete(s.plan, checkers, sent)
-}
-
-// tally is how far a stage has come.
-type tally struct {
-	connected, unsubscribed    int64
-	sent, confirmed, delivered uint64
-}
-
-func (s *stage) tally() tally {
-	n := tally{connected: s.connected.Load(), unsubscribed: s.unsubscribed.Load()}
-	for _, w := range s.windows {
-		n.sent += w.sent.Load()
-		n.confirmed += w.confirmed.Load()
-		for i := range w.lanes {
-			n.delivered += w.lanes[i].delivered.Load()
-		}
-	}
-	return n
-}
-
-func (s *stage) describe(n tally) string {
-	if n.unsubscribed > 0 && n.delivered == 0 {
-		return fmt.Sprintf("%d connections open, %d subscriptions to go", n.connected, n.unsubscribed)
-	}
-	text := fmt.Sprintf("%d sent", n.sent)
-	if s.windows[0].confirming.Load() {
-		text += fmt.Sprintf(", %d confirmed", n.confirmed)
-	}
-	if s.windows[0].lanes != nil {
-		text += fmt.Sprintf(", %d of %d delivered", n.delivered, n.sent*uint64(s.Fanout))
-	}
-	return text
-}
-
-// watch shows progress, and fails the stage when there is none.
-func (s *stage) watch() {
-	last, changed := s.tally(), time.Now()
-	for sleep(s.ctx, watchInterval) == nil && s.leaving.Err() == nil {
-		if n := s.tally(); n != last {
-			last, changed = n, time.Now()
-		} else if time.Since(changed) > s.timeout {
-			s.fail(fmt.Errorf("stalled for %v, or messages were lost: %s", s.timeout, s.describe(n)))
-		}
-		if s.progress.due() {
-			s.progress.say(s.describe(last))
-		}
-	}
+	return measure(s.tally().sent*uint64(s.Fanout), spent, latency), check.Complete(s.plan, checkers, sent)
 }

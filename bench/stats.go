@@ -58,19 +58,30 @@ type Latency struct {
 	P999 time.Duration `json:"p999_ns"`
 }
 
+// Cost is what a broker on this machine has used, and zero for any other.
+type Cost struct {
+	// CPU, in nanoseconds, and the bytes Written to disk are for each message.
+	CPU     float64 `json:"cpu_ns"`
+	Written float64 `json:"written_bytes"`
+	// Memory is the peak of anonymous resident bytes or, in an idle load, their growth for each connection.
+	Memory uint64 `json:"memory_bytes"`
+}
+
 // Measurement is the outcome of one phase of one run.
 type Measurement struct {
 	Phase Phase `json:"-"`
-	// Messages counts deliveries or, in a fill, confirmed copies.
+	// Messages counts deliveries or else confirmed copies of a fill, idle connections or rounds of an operation.
 	Messages uint64  `json:"messages"`
 	Seconds  float64 `json:"seconds"`
 	Rate     float64 `json:"rate"`
 	Latency  Latency `json:"latency,omitzero"`
+	Cost     Cost    `json:"cost,omitzero"`
 }
 
-func measure(messages uint64, elapsed time.Duration, h histogram) Measurement {
+func measure(messages uint64, spent spending, h histogram) Measurement {
 	return Measurement{
-		Messages: messages, Seconds: elapsed.Seconds(), Rate: float64(messages) / elapsed.Seconds(),
+		Messages: messages, Seconds: spent.elapsed.Seconds(), Rate: float64(messages) / spent.elapsed.Seconds(),
+		Cost:    Cost{float64(spent.cpu) / float64(messages), float64(spent.written) / float64(messages), spent.memory},
 		Latency: Latency{h.quantile(0.5), h.quantile(0.99), h.quantile(0.999)},
 	}
 }
@@ -82,10 +93,11 @@ type Result struct {
 	Broker  string  `json:"broker"`
 	Rate    float64 `json:"rate"`
 	Latency Latency `json:"latency,omitzero"`
+	Cost    Cost    `json:"cost,omitzero"`
 	// Ratio is the first broker's rate divided by this one's, and zero for the first.
 	Ratio float64       `json:"ratio,omitempty"`
 	Runs  []Measurement `json:"runs,omitempty"`
-	// Unsupported says what the broker lacks for an optional load, which then has no figures.
+	// Unsupported says what the broker lacks for the load, which then has no figures.
 	Unsupported string `json:"unsupported,omitempty"`
 }
 
@@ -98,10 +110,15 @@ func summarize(l Load, broker string, runs []Measurement) Result {
 			P99:  median(runs, func(m Measurement) time.Duration { return m.Latency.P99 }),
 			P999: median(runs, func(m Measurement) time.Duration { return m.Latency.P999 }),
 		},
+		Cost: Cost{
+			CPU:     median(runs, func(m Measurement) float64 { return m.Cost.CPU }),
+			Written: median(runs, func(m Measurement) float64 { return m.Cost.Written }),
+			Memory:  median(runs, func(m Measurement) uint64 { return m.Cost.Memory }),
+		},
 	}
 }
 
-func median[T float64 | time.Duration](runs []Measurement, of func(Measurement) T) T {
+func median[T float64 | uint64 | time.Duration](runs []Measurement, of func(Measurement) T) T {
 	values := make([]T, len(runs))
 	for i, m := range runs {
 		values[i] = of(m)

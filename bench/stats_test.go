@@ -28,11 +28,11 @@ func TestOutliersShowOnlyInTheTail(t *testing.T) {
 	}
 	h.record(100)
 	h.record(100)
-	m := measure(1000, 2*time.Second, h)
+	m := measure(1000, spending{elapsed: 2 * time.Second}, h)
 	if m.Rate != 500 || m.Latency != (Latency{10, 10, 100}) {
 		t.Errorf("got %+v", m)
 	}
-	if got := measure(1, time.Second, nil).Latency; got != (Latency{}) {
+	if got := measure(1, spending{elapsed: time.Second}, nil).Latency; got != (Latency{}) {
 		t.Errorf("nothing was timed, but got %+v", got)
 	}
 }
@@ -44,5 +44,12 @@ func TestSummaryTakesMedians(t *testing.T) {
 	}
 	if r := summarize(Load{}, "", runs[:2]); r.Rate != 455 || r.Latency.P99 != 3 {
 		t.Errorf("of two: got %+v", r)
+	}
+}
+
+func TestCostIsForEachMessage(t *testing.T) {
+	got := measure(4000, spending{elapsed: time.Second, cpu: 10 * time.Millisecond, written: 2000, memory: mib}, nil).Cost
+	if want := (Cost{CPU: 2500, Written: 0.5, Memory: mib}); got != want {
+		t.Errorf("got %+v, want %+v", got, want)
 	}
 }

@@ -1,14 +1,21 @@
 package bench
 
 import (
-	"context"
+	"cmp"
 	"fmt"
 	"hash/crc32"
 	"math/rand/v2"
 	"strconv"
 
 	"github.com/warrenmq/warren/bench/client"
-	"github.com/warrenmq/warren/protocols/amqp"
+)
+
+const (
+	headersType = "headers"
+	hashType    = "x-consistent-hash"
+
+	// ExchangeTypeNames lists the values of Load.ExchangeType for a person to read.
+	ExchangeTypeNames = "direct, topic, headers or x-consistent-hash"
 )
 
 // topology names the queues, keys and clients of one run. Queue q is copy
@@ -31,13 +38,15 @@ func newTopology(l Load, phase Phase) topology {
 
 // usesTopics reports whether consumers subscribe to topics, with no declared queue.
 func (t topology) usesTopics() bool {
-	plain := !t.Safe && !t.shared() && t.Bindings == 0 && t.QueueType == ""
+	plain := !t.Safe && !t.shared() && !t.needsQueues()
 	return t.toMQTT() || client.Plain(t.Consume) == client.STOMP && plain && (t.Fanout > 1 || t.fromMQTT())
 }
 
 // exchange returns the cheapest exchange that does the job, and its type if the run must declare it.
 func (t topology) exchange() (name, declareAs string) {
 	switch {
+	case t.ExchangeType != "" || t.Delay > 0:
+		return t.prefix + "-x", cmp.Or(t.ExchangeType, "direct")
 	case t.usesTopics() || t.fromMQTT() || t.Bindings > 0:
 		return client.TopicExchange, ""
 	case t.Fanout == 1:
@@ -87,7 +96,24 @@ func (t topology) bindingKey(route, binding int) string {
 	if t.Bindings == 0 {
 		return t.route(route)
 	}
-	return fmt.Sprintf(keyShapes[1+binding%(len(keyShapes)-1)], t.route(route), digits(t.Bindings), binding)
+	shape := keyShapes[0]
+	if _, kind := t.exchange(); kind == "" || kind == "topic" {
+		shape = keyShapes[1+binding%(len(keyShapes)-1)]
+	}
+	return fmt.Sprintf(shape, t.route(route), digits(t.Bindings), binding)
+}
+
+// source returns the name under which a consumer reads queue q.
+func (t topology) source(consumer, q int) string {
+	switch {
+	case t.usesTopics():
+		return t.route(q / t.Fanout)
+	case t.ExchangeType == hashType:
+		return fmt.Sprintf("%s.share%d", t.prefix, consumer)
+	case t.TTL > 0:
+		return t.queue(q) + ".dead"
+	}
+	return t.queue(q)
 }
 
 // queuesOf deals the queues among the consumers. The copies of a route are
@@ -104,57 +130,25 @@ func (t topology) consumerID(i int) string { return fmt.Sprintf("%s-c%d", t.pref
 func (t topology) consumeOptions(consumer int) client.ConsumeOptions {
 	o := client.ConsumeOptions{
 		ClientID: t.consumerID(consumer), Topics: t.usesTopics(),
-		Safe: t.Safe, ExactlyOnce: t.ExactlyOnce, Prefetch: t.Prefetch, QueueType: t.QueueType,
+		Safe: t.Safe, ExactlyOnce: t.ExactlyOnce, Prefetch: t.Prefetch, Get: t.Get, ShuffleAcks: t.ShuffleAcks,
 	}
 	if t.shared() {
 		// Each copy of a fan-out is a group of its own.
 		o.Group = fmt.Sprintf("%s-g%d", t.prefix, consumer%t.Fanout)
 	}
 	for _, q := range t.queuesOf(consumer) {
-		if o.Topics {
-			o.Sources = append(o.Sources, t.route(q/t.Fanout))
-		} else {
-			o.Sources = append(o.Sources, t.queue(q))
-		}
+		o.Sources = append(o.Sources, t.source(consumer, q))
 	}
 	return o
 }
 
-// declare creates the queues, exchange and bindings. It counts the queues that it has asked for.
-func (t topology) declare(ctx context.Context, admin *client.Admin, asked *int, progress *progress) error {
-	var arguments amqp.Table
-	if t.QueueType != "" {
-		arguments = arguments.AppendString("x-queue-type", t.QueueType)
+func (t topology) publishOptions(publisher int, body []byte) client.PublishOptions {
+	o := client.PublishOptions{
+		ClientID: fmt.Sprintf("%s-p%d", t.prefix, publisher), Body: body, Headers: t.Headers,
+		Safe: t.Safe, ExactlyOnce: t.ExactlyOnce, Retain: t.Retain, Transactions: t.Transactions,
+		Priorities: t.Priorities, Delay: t.Delay, KeyInHeader: t.ExchangeType == headersType,
 	}
-	err := admin.Do(ctx, t.totalQueues(), func(q int) amqp.Method {
-		progress.step("declaring queues", q, t.totalQueues())
-		*asked = q + 1
-		return &amqp.QueueDeclare{Queue: t.queue(q), Durable: true, Arguments: arguments}
-	})
-	exchange, kind := t.exchange()
-	if err == nil && kind != "" {
-		err = admin.Do(ctx, 1, func(int) amqp.Method { return &amqp.ExchangeDeclare{Exchange: exchange, Type: kind, Durable: true} })
-	}
-	if err != nil || exchange == "" {
-		return err
-	}
-	each := max(1, t.Bindings)
-	return admin.Do(ctx, t.totalQueues()*each, func(i int) amqp.Method {
-		progress.step("binding", i, t.totalQueues()*each)
-		q := i / each
-		return &amqp.QueueBind{Queue: t.queue(q), Exchange: exchange, RoutingKey: t.bindingKey(q/t.Fanout, i%each)}
-	})
-}
-
-// remove deletes the exchange and the first count queues, whether or not they exist.
-func (t topology) remove(ctx context.Context, admin *client.Admin, count int, progress *progress) error {
-	if exchange, kind := t.exchange(); kind != "" {
-		if err := admin.Do(ctx, 1, func(int) amqp.Method { return &amqp.ExchangeDelete{Exchange: exchange} }); err != nil {
-			return err
-		}
-	}
-	return admin.Do(ctx, count, func(q int) amqp.Method {
-		progress.step("deleting queues", q, count)
-		return &amqp.QueueDelete{Queue: t.queue(q)}
-	})
+	o.Exchange, _ = t.exchange()
+	o.Key, _, _ = t.firstKey()
+	return o
 }

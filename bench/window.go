@@ -139,6 +139,9 @@ func (c *confirms) Confirm(n uint64, multiple bool) error {
 	return nil
 }
 
+// Committed implements client.Confirms.
+func (c *confirms) Committed() error { return c.Confirm(c.window.sent.Load()-1, true) }
+
 // Oldest implements client.Confirms.
 func (c *confirms) Oldest() uint64 { return c.oldest }
 

@@ -14,24 +14,33 @@ type Plan struct {
 	Publishers int
 	Routes     int
 	Fanout     int
+	// Priorities, unless zero, gives message n the priority n mod Priorities, and only
+	// those of one priority keep their order. It needs a single route.
+	Priorities int
 	// Shared is set when consumers compete for a queue, so that each sees gaps.
 	Shared bool
 }
+
+// stride is the distance between messages that keep their order.
+func (p Plan) stride() uint64 { return uint64(p.Routes * max(1, p.Priorities)) }
 
 // Checker checks what one consumer receives. It is not safe for concurrent use.
 type Checker struct {
 	plan   Plan
 	routes []int    // by subscription
-	due    []uint64 // the next number, by subscription and then publisher
+	due    []uint64 // the next number, by priority, subscription and publisher
+	stride uint64
 	count  uint64
 	digest uint64 // the sum of the mixed stamps, which does not depend on order
 }
 
 // New returns a checker for a consumer with a subscription on each of routes.
 func New(plan Plan, routes []int) *Checker {
-	c := &Checker{plan: plan, routes: routes, due: make([]uint64, len(routes)*plan.Publishers)}
-	for i := range c.due {
-		c.due[i] = uint64(routes[i/plan.Publishers])
+	c := &Checker{plan: plan, routes: routes, stride: plan.stride()}
+	for priority := range max(1, plan.Priorities) {
+		for i := range len(routes) * plan.Publishers {
+			c.due = append(c.due, uint64(routes[i/plan.Publishers]+priority))
+		}
 	}
 	return c
 }
@@ -49,7 +58,11 @@ func (c *Checker) Check(subscription int, body []byte) (publisher int, err error
 	if publisher >= c.plan.Publishers || !c.intact(stamp, body) {
 		return 0, fmt.Errorf("damaged message: the body of what claims to be message %d of publisher %d has changed", n, publisher)
 	}
-	due := &c.due[subscription*c.plan.Publishers+publisher]
+	stream := subscription
+	if c.plan.Priorities > 0 {
+		stream += int(n%c.stride) * len(c.routes)
+	}
+	due := &c.due[stream*c.plan.Publishers+publisher]
 	if n != *due {
 		if err := c.checkJump(subscription, publisher, n, *due); err != nil {
 			return 0, err
@@ -60,7 +73,7 @@ func (c *Checker) Check(subscription int, body []byte) (publisher int, err error
 }
 
 func (c *Checker) accept(due *uint64, stamp uint64) {
-	*due = stamp&lowMask + uint64(c.plan.Routes)
+	*due = stamp&lowMask + c.stride
 	c.count++
 	c.digest += mix(stamp)
 }
@@ -92,13 +105,13 @@ func (c *Checker) checkJump(subscription, publisher int, n, due uint64) error {
 	case n > due:
 		return fmt.Errorf("lost or reordered message: message %d of publisher %d came when %d was due", n, publisher, due)
 	case c.plan.Shared:
-		return fmt.Errorf("duplicate or reordered message: message %d of publisher %d came after %d", n, publisher, due-uint64(c.plan.Routes))
+		return fmt.Errorf("duplicate or reordered message: message %d of publisher %d came after %d", n, publisher, due-c.stride)
 	default:
 		return fmt.Errorf("duplicate message: message %d of publisher %d came again when %d was due", n, publisher, due)
 	}
 }
 
-// checkShort checks a body too short for a stamp, which needs one publisher and no sharing.
+// checkShort checks a body too short for a stamp, which needs one publisher, one priority and no sharing.
 func (c *Checker) checkShort(subscription int, body []byte) error {
 	due := &c.due[subscription]
 	var want [StampSize]byte

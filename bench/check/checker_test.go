@@ -110,3 +110,16 @@ func TestAgeSurvivesTheClockWrapping(t *testing.T) {
 		t.Errorf("got %v", got)
 	}
 }
+
+func TestOrderHoldsWithinEachPriority(t *testing.T) {
+	plan := Plan{Pattern: Pattern(64), Publishers: 1, Routes: 1, Fanout: 1, Priorities: 2}
+	c := New(plan, []int{0})
+	for _, n := range []uint64{1, 3, 0, 5} {
+		if _, err := c.Check(0, bodyOf(plan, 0, n)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if _, err := c.Check(0, bodyOf(plan, 0, 4)); err == nil || !strings.Contains(err.Error(), "came when 2 was due") {
+		t.Errorf("got %v", err)
+	}
+}

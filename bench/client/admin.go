@@ -40,6 +40,16 @@ func (a *Admin) Do(ctx context.Context, count int, request func(i int) amqp.Meth
 	}
 }
 
+// Call sends requests one after the other, each once the last is answered.
+func (a *Admin) Call(requests ...amqp.Method) error {
+	for _, request := range requests {
+		if err := a.conn.call(amqpChannel, request); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // Close says goodbye and awaits the answer, whatever it is.
 func (a *Admin) Close() {
 	a.conn.Leave()

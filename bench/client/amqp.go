@@ -4,9 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strconv"
+	"strings"
 
-	"github.com/warrenmq/warren/bench/check"
 	"github.com/warrenmq/warren/protocols/amqp"
 )
 
@@ -111,11 +110,11 @@ func parseReply(payload []byte) (amqp.Method, error) {
 	method, err := amqp.ParseMethod(payload)
 	switch m := method.(type) {
 	case *amqp.ConnectionClose:
-		err = fmt.Errorf("%w: %d %q", errClosed, m.ReplyCode, m.ReplyText)
+		err = closedWith(errClosed, m.ReplyCode, m.ReplyText)
 	case *amqp.ConnectionCloseOk:
 		err = errClosed
 	case *amqp.ChannelClose:
-		err = fmt.Errorf("the broker closed the channel: %d %q", m.ReplyCode, m.ReplyText)
+		err = closedWith(errors.New("the broker closed the channel"), m.ReplyCode, m.ReplyText)
 	case *amqp.BasicCancel:
 		err = errors.New("the broker cancelled the consumer")
 	case *amqp.BasicNack:
@@ -124,144 +123,13 @@ func parseReply(payload []byte) (amqp.Method, error) {
 	return method, err
 }
 
+func closedWith(what error, code amqp.ReplyCode, text string) error {
+	if _, name, ok := strings.Cut(text, "unknown exchange type "); ok {
+		return unsupported("the exchange type " + name)
+	}
+	return fmt.Errorf("%w: %d %q", what, code, text)
+}
+
 func (c *amqpConn) Leave() {
 	c.leave(amqp.AppendMethod(nil, 0, &amqp.ConnectionClose{ReplyCode: amqp.ReplySuccess}))
-}
-
-type amqpPublisher struct {
-	*amqpConn
-	options PublishOptions
-}
-
-func dialAMQPPublisher(ctx context.Context, e Endpoint, o PublishOptions) (Publisher, error) {
-	c, err := dialAMQP(ctx, e)
-	if err == nil && o.Safe {
-		err = c.call(amqpChannel, &amqp.ConfirmSelect{})
-	}
-	return &amqpPublisher{c, o}, err
-}
-
-func (p *amqpPublisher) Template() Template {
-	o := p.options
-	var properties amqp.Properties
-	if o.Safe {
-		properties = amqp.Properties{Flags: amqp.FlagDeliveryMode, DeliveryMode: amqp.Persistent}
-	}
-	frame := (&amqp.BasicPublish{Exchange: o.Exchange, RoutingKey: o.Key}).Append(nil, amqpChannel)
-	frame = amqp.AppendContentHeader(frame, amqpChannel, uint64(len(o.Body)), &properties)
-	bodyAt := len(frame) + amqp.FrameHeadSize
-
-	// A last frame too short for the body's tail takes bytes from the one before.
-	split := 0
-	if last := len(o.Body) % (p.frameMax - amqp.FrameOverhead); last > 0 && last < check.TailSize {
-		split = max(0, len(o.Body)-check.TailSize)
-	}
-	frame = amqp.AppendBody(frame, amqpChannel, o.Body[:split], p.frameMax)
-	frame = amqp.AppendBody(frame, amqpChannel, o.Body[split:], p.frameMax)
-
-	t := newTemplate(frame, o.Key, o, 1)
-	t.BodyAt = min(bodyAt, t.BodyEnd) // An empty body has no frame.
-	return t
-}
-
-func (p *amqpPublisher) Listen(confirms Confirms) error {
-	p.stream(confirms.Flush)
-	var ack amqp.BasicAck
-	for {
-		payload, err := p.expect(amqp.FrameMethod)
-		if err != nil {
-			return err
-		}
-		if amqp.PeekMethodID(payload) != amqp.IDBasicAck {
-			_, err = parseReply(payload)
-		} else if err = ack.Decode(payload); err == nil {
-			err = confirms.Confirm(ack.DeliveryTag-1, ack.Multiple)
-		}
-		if err != nil {
-			return err
-		}
-	}
-}
-
-type amqpConsumer struct {
-	*amqpConn
-	subscriber
-	options    ConsumeOptions
-	properties amqp.Properties
-	joined     []byte // a body that came in several frames
-}
-
-func dialAMQPConsumer(ctx context.Context, e Endpoint, o ConsumeOptions) (Consumer, error) {
-	c, err := dialAMQP(ctx, e)
-	if err == nil && o.Safe {
-		err = c.call(amqpChannel, &amqp.BasicQos{PrefetchCount: uint16(o.Prefetch)})
-	}
-	ask := func(source int) {
-		c.put(amqpChannel, &amqp.BasicConsume{Queue: o.Sources[source], ConsumerTag: strconv.Itoa(source), NoAck: !o.Safe})
-	}
-	return &amqpConsumer{amqpConn: c, total: len(o.Sources), ask: ask, options: o}, err
-}
-
-func (c *amqpConsumer) Consume(sink Sink) error {
-	c.stream(sink.Flush)
-	c.start()
-	for {
-		payload, err := c.expect(amqp.FrameMethod)
-		if err != nil {
-			return err
-		}
-		switch amqp.PeekMethodID(payload) {
-		case amqp.IDBasicDeliver:
-			err = c.receive(payload, sink)
-		case amqp.IDBasicConsumeOk:
-			c.granted(sink)
-		default:
-			_, err = parseReply(payload)
-		}
-		if err != nil {
-			return err
-		}
-	}
-}
-
-func (c *amqpConsumer) receive(method []byte, sink Sink) error {
-	var deliver amqp.BasicDeliver
-	if err := deliver.Decode(method); err != nil {
-		return err
-	}
-	source, err := c.source(deliver.ConsumerTag)
-	if err != nil {
-		return err
-	}
-	body, err := c.content()
-	if err != nil {
-		return err
-	}
-	if c.options.Safe {
-		c.out = (&amqp.BasicAck{DeliveryTag: deliver.DeliveryTag}).Append(c.out, amqpChannel)
-	}
-	return sink.Message(source, body)
-}
-
-// content reads a header and its body frames, and returns the body.
-func (c *amqpConsumer) content() ([]byte, error) {
-	header, err := c.expect(amqp.FrameHeader)
-	if err != nil {
-		return nil, err
-	}
-	size, err := amqp.ParseContentHeader(header, &c.properties)
-	if err != nil {
-		return nil, err
-	}
-	if size > maxFrameSize {
-		return nil, fmt.Errorf("the broker announced a body of %d bytes", size)
-	}
-	for c.joined = c.joined[:0]; uint64(len(c.joined)) < size; {
-		piece, err := c.expect(amqp.FrameBody)
-		if err != nil || uint64(len(piece)) == size && len(c.joined) == 0 {
-			return piece, err
-		}
-		c.joined = append(c.joined, piece...)
-	}
-	return c.joined, nil
 }

@@ -7,6 +7,7 @@ package client
 import (
 	"bytes"
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"strconv"
@@ -30,6 +31,8 @@ type Endpoint struct {
 	// WebSocket is the subprotocol to ask for, or empty for plain TCP.
 	WebSocket   string
 	MQTTVersion mqtt.Version
+	// TLS is nil for none.
+	TLS *tls.Config
 	// Timeout bounds dialling, and each wait for a reply outside Listen and Consume.
 	Timeout time.Duration
 }
@@ -37,17 +40,36 @@ type Endpoint struct {
 // TopicExchange is where MQTT topics and STOMP's /topic/ live.
 const TopicExchange = "amq.topic"
 
+// KeyHeader is the header that holds the key for a headers exchange.
+const KeyHeader = "key"
+
 // PublishOptions describe a publisher. Only AMQP reaches every exchange. STOMP and
 // HTTP reach TopicExchange and the default one (""), and MQTT only TopicExchange.
 type PublishOptions struct {
-	ClientID  string
-	Exchange  string
-	Key       string // words of URL-safe characters, joined by dots
-	Body      []byte
-	Safe      bool // persistent and confirmed
-	QueueType string
+	ClientID string
+	Exchange string
+	Key      string // words of URL-safe characters, joined by dots
+	Body     []byte
+	Safe     bool // persistent and confirmed
+	// Headers is how many headers of text each message has.
+	Headers int
 	// ExactlyOnce (QoS 2) and Retain are for MQTT.
 	ExactlyOnce, Retain bool
+	// Transactions are for AMQP and STOMP.
+	Transactions bool
+	// The rest is for AMQP. Message n has priority n mod Priorities.
+	Priorities  int
+	Delay       time.Duration
+	KeyInHeader bool
+}
+
+// headers yields the name and value of each.
+func (o PublishOptions) headers(yield func(name, value string) bool) {
+	for i := range o.Headers {
+		if !yield(fmt.Sprintf("header-%02d", i), fmt.Sprintf("the value of %02d", i)) {
+			return
+		}
+	}
 }
 
 // Template is one encoded publish, to be copied and patched in place.
@@ -61,7 +83,9 @@ type Template struct {
 	// Number marks a copy as the connection's message n, counting from zero.
 	// It is nil if the protocol needs no mark.
 	Number func(frame []byte, n uint64)
-	// Confirmed says whether the broker answers each message.
+	// Begin and Commit enclose the messages of a transaction.
+	Begin, Commit []byte
+	// Confirmed says whether the broker answers each message, or each transaction.
 	Confirmed bool
 	// MaxUnconfirmed is the broker's limit on messages that await an answer, or zero for none.
 	MaxUnconfirmed int
@@ -72,7 +96,7 @@ func newTemplate(frame []byte, key string, o PublishOptions, trailer int) Templa
 	end := len(frame) - trailer
 	return Template{
 		Frame: frame, KeyAt: bytes.Index(frame, []byte(key)),
-		BodyAt: end - len(o.Body), BodyEnd: end, Confirmed: o.Safe,
+		BodyAt: end - len(o.Body), BodyEnd: end, Confirmed: o.Safe || o.Transactions,
 	}
 }
 
@@ -80,6 +104,8 @@ func newTemplate(frame []byte, key string, o PublishOptions, trailer int) Templa
 type Confirms interface {
 	// Confirm takes the answer to message n, and if multiple is set to all before it.
 	Confirm(n uint64, multiple bool) error
+	// Committed takes the answer to all that has been sent.
+	Committed() error
 	// Oldest returns the first message that has no answer yet.
 	Oldest() uint64
 	// Flush is called before waiting for more.
@@ -102,11 +128,12 @@ type ConsumeOptions struct {
 	ClientID string
 	// Sources are queue names or, with Topics, routing keys on TopicExchange.
 	// MQTT has only topics, and AMQP and HTTP have only queues.
-	Sources   []string
-	Topics    bool
-	Safe      bool // acknowledge each message, and in MQTT keep the session
-	Prefetch  int
-	QueueType string
+	Sources  []string
+	Topics   bool
+	Safe     bool // acknowledge each message, and in MQTT keep the session
+	Prefetch int
+	// Get (basic.get) and ShuffleAcks are for AMQP.
+	Get, ShuffleAcks bool
 	// ExactlyOnce (QoS 2) and Group, which names a shared subscription, are for MQTT.
 	ExactlyOnce bool
 	Group       string
@@ -132,10 +159,10 @@ type Consumer interface {
 
 // Protocol dials one protocol's clients.
 type Protocol struct {
-	Port      int
-	WebSocket string // as in Endpoint
-	Publisher func(context.Context, Endpoint, PublishOptions) (Publisher, error)
-	Consumer  func(context.Context, Endpoint, ConsumeOptions) (Consumer, error)
+	Port, TLSPort int
+	WebSocket     string // as in Endpoint
+	Publisher     func(context.Context, Endpoint, PublishOptions) (Publisher, error)
+	Consumer      func(context.Context, Endpoint, ConsumeOptions) (Consumer, error)
 }
 
 // The names of the protocols.
@@ -144,6 +171,8 @@ const (
 	MQTT  = "mqtt"
 	STOMP = "stomp"
 	HTTP  = "http"
+	// API is RabbitMQ's management API. It only publishes, on the port of HTTP.
+	API = "api"
 
 	WebMQTT  = webPrefix + MQTT
 	WebSTOMP = webPrefix + STOMP
@@ -152,20 +181,21 @@ const (
 )
 
 // Names lists the protocols for a person to read.
-const Names = "amqp, mqtt, stomp, http, web-mqtt or web-stomp"
+const Names = "amqp, mqtt, stomp, http, api, web-mqtt or web-stomp"
 
 // Plain returns the protocol that is spoken, whether or not over WebSocket.
 func Plain(protocol string) string { return strings.TrimPrefix(protocol, webPrefix) }
 
 // Protocols holds each protocol by name.
 var Protocols = map[string]Protocol{
-	AMQP:  {5672, "", dialAMQPPublisher, dialAMQPConsumer},
-	MQTT:  {1883, "", dialMQTTPublisher, dialMQTTConsumer},
-	STOMP: {61613, "", dialSTOMPPublisher, dialSTOMPConsumer},
-	HTTP:  {15672, "", dialHTTPPublisher, dialHTTPConsumer},
+	AMQP:  {5672, 5671, "", dialAMQPPublisher, dialAMQPConsumer},
+	MQTT:  {1883, 8883, "", dialMQTTPublisher, dialMQTTConsumer},
+	STOMP: {61613, 61614, "", dialSTOMPPublisher, dialSTOMPConsumer},
+	HTTP:  {15672, 15671, "", dialHTTPPublisher, dialHTTPConsumer},
+	API:   {Publisher: dialAPIPublisher},
 
-	WebMQTT:  {15675, "mqtt", dialMQTTPublisher, dialMQTTConsumer},
-	WebSTOMP: {15674, "v12.stomp", dialSTOMPPublisher, dialSTOMPConsumer},
+	WebMQTT:  {15675, 15676, "mqtt", dialMQTTPublisher, dialMQTTConsumer},
+	WebSTOMP: {15674, 15673, "v12.stomp", dialSTOMPPublisher, dialSTOMPConsumer},
 }
 
 // pipelineDepth is how many requests may await replies. Without a bound, both

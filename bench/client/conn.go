@@ -2,6 +2,7 @@ package client
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
@@ -33,7 +34,8 @@ type conn struct {
 	out    []byte // written before the next read, so replies to one read share a write
 	// timeout bounds each read until stream is called.
 	timeout time.Duration
-	flush   func()
+	// complete may add to out before it is written, and flush runs after.
+	complete, flush func()
 }
 
 func dial(ctx context.Context, e Endpoint) (*conn, error) {
@@ -44,9 +46,13 @@ func dial(ctx context.Context, e Endpoint) (*conn, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot reach the broker: %w", err)
 	}
-	context.AfterFunc(ctx, func() { _ = socket.Close() })
+	plain := socket
+	context.AfterFunc(ctx, func() { _ = plain.Close() })
+	if e.TLS != nil {
+		socket = tls.Client(socket, e.TLS)
+	}
 	buf := make([]byte, firstReadSize)
-	c := &conn{socket: socket, writer: socket, buf: buf, in: buf[:0], timeout: e.Timeout, flush: func() {}}
+	c := &conn{socket: socket, writer: socket, buf: buf, in: buf[:0], timeout: e.Timeout, complete: func() {}, flush: func() {}}
 	c.reader = c
 	if e.WebSocket != "" {
 		err = c.upgrade(ctx, e.Address, e.WebSocket)
@@ -74,7 +80,7 @@ func (c *conn) leave(goodbye []byte) {
 
 // Read sends what is waiting in out, then reads from the socket.
 func (c *conn) Read(p []byte) (int, error) {
-	if len(c.out) > 0 {
+	if c.complete(); len(c.out) > 0 {
 		if err := c.Send(c.out); err != nil {
 			return 0, err
 		}

@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"net/url"
 	"strconv"
+	"strings"
 )
 
 const (
@@ -18,9 +19,10 @@ const (
 	waitSeconds  = "20"
 	leaseSeconds = "300"
 	maxErrorText = 200
+	jsonType     = "application/json"
 )
 
-// httpConn speaks Warren's /v1 API on one connection, where requests can be pipelined.
+// httpConn is one connection, on which requests can be pipelined.
 type httpConn struct {
 	*conn
 	endpoint Endpoint
@@ -50,16 +52,20 @@ func (c *httpConn) Read(p []byte) (int, error) {
 	return n, nil
 }
 
-func (c *httpConn) appendPost(dst []byte, path string, query url.Values, contentType string, body []byte) []byte {
+// appendRequest takes a target that is escaped, and more headers as whole lines.
+func (c *httpConn) appendRequest(dst []byte, method, target, contentType, headers string, body []byte) []byte {
 	e := c.endpoint
-	if e.VHost != "/" {
-		query.Set("vhost", e.VHost)
-	}
-	target := url.URL{Path: "/v1/" + path, RawQuery: query.Encode()}
 	login := base64.StdEncoding.EncodeToString([]byte(e.User + ":" + e.Password))
 	return append(fmt.Appendf(dst,
-		"POST %s HTTP/1.1\r\nHost: %s\r\nAuthorization: Basic %s\r\nContent-Type: %s\r\nContent-Length: %d\r\n\r\n",
-		target.RequestURI(), e.Address, login, contentType, len(body)), body...)
+		"%s %s HTTP/1.1\r\nHost: %s\r\nAuthorization: Basic %s\r\nContent-Type: %s\r\n%sContent-Length: %d\r\n\r\n",
+		method, target, e.Address, login, contentType, headers, len(body)), body...)
+}
+
+func (c *httpConn) target(path string, query url.Values) string {
+	if c.endpoint.VHost != "/" {
+		query.Set("vhost", c.endpoint.VHost)
+	}
+	return (&url.URL{Path: "/v1/" + path, RawQuery: query.Encode()}).RequestURI()
 }
 
 // response reads a response and returns its body, which is valid until the next.
@@ -101,7 +107,11 @@ func (p *httpPublisher) Template() Template {
 		key = topicOf(o.Key)
 		path = "topics/" + key
 	}
-	t := newTemplate(p.appendPost(nil, path, url.Values{}, "application/octet-stream", o.Body), key, o, 0)
+	var headers strings.Builder
+	for name, value := range o.headers {
+		fmt.Fprintf(&headers, "Warren-Header-%s: %s\r\n", name, value)
+	}
+	t := newTemplate(p.appendRequest(nil, http.MethodPost, p.target(path, url.Values{}), "application/octet-stream", headers.String(), o.Body), key, o, 0)
 	t.Confirmed = true
 	return t
 }
@@ -135,7 +145,7 @@ func (c *httpConsumer) Consume(sink Sink) error {
 	c.stream(func() {})
 	sink.Subscribed()
 	query := url.Values{"max": {strconv.Itoa(c.batch)}, "wait": {waitSeconds}, "lease": {leaseSeconds}}
-	receive := c.appendPost(nil, c.queuePath+"/receive", query, "application/json", nil)
+	receive := c.appendRequest(nil, http.MethodPost, c.target(c.queuePath+"/receive", query), jsonType, "", nil)
 	for {
 		c.out = append(c.out, receive...)
 		receipts, err := c.receive(sink)
@@ -181,7 +191,7 @@ func (c *httpConsumer) acknowledge(receipts []string) error {
 	if err != nil {
 		return err
 	}
-	c.out = c.appendPost(c.out, c.queuePath+"/ack", url.Values{}, "application/json", body)
+	c.out = c.appendRequest(c.out, http.MethodPost, c.target(c.queuePath+"/ack", url.Values{}), jsonType, "", body)
 	_, err = c.response()
 	return err
 }

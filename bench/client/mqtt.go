@@ -195,6 +195,9 @@ func dialMQTTPublisher(ctx context.Context, e Endpoint, o PublishOptions) (Publi
 	}
 	topic := topicOf(o.Key)
 	publish := mqtt.Publish{Topic: []byte(topic), Payload: o.Body, QoS: qosOf(o.Safe, o.ExactlyOnce), ID: 1, Retain: o.Retain}
+	for name, value := range o.headers {
+		publish.Properties = publish.Properties.AppendUser([]byte(name), []byte(value))
+	}
 	switch {
 	case c.offered(mqtt.MaximumQoS, 2) < uint32(publish.QoS):
 		return nil, unsupportedQoS(publish.QoS)

@@ -15,6 +15,8 @@ const (
 	// receiptDigits is the fixed width of a SEND's receipt, so that it can be patched.
 	receiptDigits  = 12
 	goodbyeReceipt = "bye"
+	// transactionName also names its receipt.
+	transactionName = "t"
 )
 
 type stompConn struct {
@@ -37,13 +39,11 @@ func dialSTOMP(ctx context.Context, e Endpoint) (*stompConn, error) {
 	return c, nil
 }
 
-// appendSTOMP appends a frame. Headers are names and values in turn; those with no value are left out.
+// appendSTOMP appends a frame. Headers are names and values in turn.
 func appendSTOMP(dst []byte, command stomp.Command, body []byte, headers ...string) []byte {
 	dst = stomp.AppendCommand(dst, command)
 	for i := 0; i < len(headers); i += 2 {
-		if headers[i+1] != "" {
-			dst = stomp.AppendHeader(dst, stomp.V12.For(command), headers[i], headers[i+1])
-		}
+		dst = stomp.AppendHeader(dst, stomp.V12.For(command), headers[i], headers[i+1])
 	}
 	return stomp.AppendFrameEnd(append(stomp.AppendHeadersEnd(dst), body...))
 }
@@ -86,7 +86,7 @@ func destinationOf(name string, topic bool) string {
 	if topic {
 		return "/topic/" + name
 	}
-	return "/queue/" + name
+	return "/amq/queue/" + name
 }
 
 type stompPublisher struct {
@@ -101,17 +101,23 @@ func dialSTOMPPublisher(ctx context.Context, e Endpoint, o PublishOptions) (Publ
 
 func (p *stompPublisher) Template() Template {
 	o := p.options
-	topic := o.Exchange == TopicExchange
-	headers := []string{"destination", destinationOf(o.Key, topic), stomp.ContentLength, strconv.Itoa(len(o.Body))}
-	if !topic {
-		// A SEND declares its queue, and must agree with the declaration before it.
-		headers = append(headers, "x-queue-type", o.QueueType)
+	headers := []string{"destination", destinationOf(o.Key, o.Exchange == TopicExchange), stomp.ContentLength, strconv.Itoa(len(o.Body))}
+	for name, value := range o.headers {
+		headers = append(headers, name, value)
 	}
 	if o.Safe {
-		headers = append(headers, "persistent", "true", "receipt", strings.Repeat("0", receiptDigits))
+		headers = append(headers, "persistent", "true")
+	}
+	if o.Transactions {
+		headers = append(headers, "transaction", transactionName)
+	} else if o.Safe {
+		headers = append(headers, "receipt", strings.Repeat("0", receiptDigits))
 	}
 	t := newTemplate(appendSTOMP(nil, stomp.Send, o.Body, headers...), o.Key, o, len(stomp.AppendFrameEnd(nil)))
-	if end := t.BodyAt - len("\n\n"); o.Safe {
+	if o.Transactions {
+		t.Begin = appendSTOMP(nil, stomp.Begin, nil, "transaction", transactionName)
+		t.Commit = appendSTOMP(nil, stomp.Commit, nil, "transaction", transactionName, "receipt", transactionName)
+	} else if end := t.BodyAt - len("\n\n"); o.Safe {
 		t.Number = func(frame []byte, n uint64) { PutDigits(frame[end-receiptDigits:end], n) }
 	}
 	return t
@@ -123,14 +129,22 @@ func (p *stompPublisher) Listen(confirms Confirms) error {
 		if err := p.next(); err != nil {
 			return err
 		}
-		n, err := strconv.ParseUint(string(p.header("receipt-id")), 10, 64)
-		if err != nil {
-			return fmt.Errorf("the broker sent a %q that answers no SEND", p.frame.Command)
-		}
-		if err := confirms.Confirm(n, false); err != nil {
+		if err := p.confirm(confirms); err != nil {
 			return err
 		}
 	}
+}
+
+func (p *stompPublisher) confirm(confirms Confirms) error {
+	receipt := p.header("receipt-id")
+	if string(receipt) == transactionName {
+		return confirms.Committed()
+	}
+	n, err := strconv.ParseUint(string(receipt), 10, 64)
+	if err != nil {
+		return fmt.Errorf("the broker sent a %q that answers no SEND", p.frame.Command)
+	}
+	return confirms.Confirm(n, false)
 }
 
 type stompConsumer struct {
@@ -143,7 +157,7 @@ func dialSTOMPConsumer(ctx context.Context, e Endpoint, o ConsumeOptions) (Consu
 	c, err := dialSTOMP(ctx, e)
 	ask := func(source int) {
 		id := strconv.Itoa(source)
-		headers := []string{"id", id, "receipt", id, "destination", destinationOf(o.Sources[source], o.Topics), "x-queue-type", o.QueueType}
+		headers := []string{"id", id, "receipt", id, "destination", destinationOf(o.Sources[source], o.Topics)}
 		if o.Safe {
 			headers = append(headers, "ack", "client-individual", "prefetch-count", strconv.Itoa(o.Prefetch))
 		}

@@ -41,8 +41,8 @@ func newBenchCommand() *cobra.Command {
 	}
 	flags := cmd.Flags()
 	flags.SortFlags = false
-	flags.StringArrayVar(&f.brokers, "broker", []string{"localhost"}, "[NAME=][USER:PASSWORD@]HOST[?PROTOCOL=PORT&...&vhost=VHOST]; repeat to compare")
-	flags.StringSliceVar(&f.scenarios, "scenario", nil, "standard loads to run, which the load flags below then modify")
+	flags.StringArrayVar(&f.brokers, "broker", []string{"localhost"}, "[NAME=][USER:PASSWORD@]HOST[?PROTOCOL=PORT&...&vhost=VHOST&tls=CA_FILE]; repeat to compare")
+	flags.StringSliceVar(&f.scenarios, "scenario", nil, "loads or sets of loads to run, which the load flags below then modify")
 	flags.BoolVar(&f.list, "list", false, "list the scenarios")
 	flags.IntVar(&f.options.Runs, "runs", 0, "runs on each broker, of which the median is reported (default 1, or 3 when comparing)")
 	flags.StringVar((*string)(&f.options.Phase), "phase", "", "run only the fill or only the drain")
@@ -62,12 +62,20 @@ func loadFlags(l *bench.Load) *pflag.FlagSet {
 	flags.IntVar(&l.Consumers, "consumers", l.Consumers, "consuming connections in all (default one for each queue, up to 100)")
 	flags.IntVar(&l.Queues, "queues", l.Queues, "queues or topics that each publisher takes in turn")
 	flags.IntVar(&l.Fanout, "fanout", l.Fanout, "queues or subscribers that each message reaches")
-	flags.IntVar(&l.Bindings, "bindings", l.Bindings, "route through this many wildcard bindings for each queue")
+	flags.IntVar(&l.Bindings, "bindings", l.Bindings, "route through this many bindings for each queue, each with a key of its own")
+	flags.StringVar(&l.ExchangeType, "exchange-type", l.ExchangeType, bench.ExchangeTypeNames+" (default the cheapest that does the job)")
 	flags.StringVar(&l.QueueType, "queue-type", l.QueueType, "x-queue-type of the queues, such as classic or quorum")
+	flags.IntVar(&l.Priorities, "priorities", l.Priorities, "priorities that the messages take in turn")
+	flags.DurationVar(&l.TTL, "ttl", l.TTL, "let each message expire after this long, and consume it as a dead letter")
+	flags.DurationVar(&l.Delay, "delay", l.Delay, "hold each message back for this long in a delayed exchange")
 	flags.Var((*bodySize)(&l.Size), "size", "body size, from 0 to 16MiB")
+	flags.IntVar(&l.Headers, "headers", l.Headers, "headers of text in each message")
 	flags.IntVar(&l.Window, "window", l.Window, "messages that each publisher may have unconfirmed or undelivered")
 	flags.BoolVar(&l.Safe, "safe", l.Safe, "persistent messages, each confirmed and acknowledged")
 	flags.IntVar(&l.Prefetch, "prefetch", l.Prefetch, "unacknowledged messages for each safe consumer")
+	flags.BoolVar(&l.Transactions, "transactions", l.Transactions, "publish each window as one transaction")
+	flags.BoolVar(&l.Get, "get", l.Get, "poll with basic.get")
+	flags.BoolVar(&l.ShuffleAcks, "shuffle-acks", l.ShuffleAcks, "acknowledge in a random order; needs --safe")
 	flags.StringVar(&l.MQTTVersion, "mqtt-version", l.MQTTVersion, "3.1, 3.1.1 or 5 (default 3.1.1)")
 	flags.BoolVar(&l.ExactlyOnce, "exactly-once", l.ExactlyOnce, "QoS 2 in MQTT; needs --safe")
 	flags.BoolVar(&l.Retain, "retain", l.Retain, "retain every message that is published over MQTT")
@@ -76,7 +84,8 @@ func loadFlags(l *bench.Load) *pflag.FlagSet {
 	flags.IntVar(&l.Rate, "rate", l.Rate, "messages to publish each second in all (default no limit)")
 	flags.BoolVar(&l.Fill, "fill", l.Fill, "publish everything, then consume it; needs --safe and --count")
 	flags.IntVar(&l.Backlog, "backlog", l.Backlog, "keep the consumer this many messages behind")
-	flags.BoolVar(&l.Optional, "optional", l.Optional, "report a broker that lacks a feature as unsupported, and carry on")
+	flags.StringVar(&l.Operation, "operation", l.Operation, "what each publisher repeats in place of publishing: "+bench.OperationNames)
+	flags.BoolVar(&l.Idle, "idle", l.Idle, "only connect the consumers, and find the memory of each")
 	return flags
 }
 
@@ -144,19 +153,26 @@ func (f *benchFlags) complete(cmd *cobra.Command) error {
 		o.Loads = []bench.Load{f.custom}
 	}
 	for _, name := range f.scenarios {
-		load, err := bench.Scenario(name)
+		loads, err := bench.Scenarios(name)
 		if err != nil {
 			return fmt.Errorf("%w: see warren bench --list", err)
 		}
-		loadFlags(&load).VisitAll(func(flag *pflag.Flag) {
-			if given := cmd.Flags().Lookup(flag.Name); given.Changed {
-				err = errors.Join(err, flag.Value.Set(given.Value.String()))
+		for _, load := range loads {
+			if err := applyGiven(cmd.Flags(), &load); err != nil {
+				return err
 			}
-		})
-		if err != nil {
-			return err
+			o.Loads = append(o.Loads, load)
 		}
-		o.Loads = append(o.Loads, load)
 	}
 	return nil
+}
+
+// applyGiven changes a load by the flags that the user gave.
+func applyGiven(flags *pflag.FlagSet, load *bench.Load) (err error) {
+	loadFlags(load).VisitAll(func(flag *pflag.Flag) {
+		if given := flags.Lookup(flag.Name); given.Changed {
+			err = errors.Join(err, flag.Value.Set(given.Value.String()))
+		}
+	})
+	return err
 }
