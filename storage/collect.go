@@ -48,11 +48,11 @@ func (v *values) collectFile() error {
 	if err != nil {
 		return err
 	}
-	if number == v.dir.newest(".vlog") {
+	if end, _ := logEnds(v.db); valueLogName(number) == end.name {
 		// Badger never collects the log that it writes, and only a start makes it
 		// begin another. That is worth a pause if publishers wait for the space, or if
 		// it stands in the way of others: Badger tries only the one with the most.
-		live = v.valueLog.used - garbage
+		live = end.offset - garbage
 		if wanted := garbage >= max(live, collectLowBytes) && v.room.isLow(); !wanted && older < collectBytes {
 			return badger.ErrNoRewrite
 		}
@@ -64,7 +64,7 @@ func (v *values) collectFile() error {
 	if err := v.room.check(live + collectionHeadroom); err != nil {
 		return err
 	}
-	if err := errors.Join(v.valueLog.reserve(live), v.memtableLog.reserve(live/valueThreshold*entryOverhead)); err != nil {
+	if err := v.reserve(live, live/valueThreshold*entryOverhead); err != nil {
 		return err
 	}
 	return v.db.RunValueLogGC(0.5)

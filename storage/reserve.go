@@ -3,56 +3,77 @@ package storage
 import (
 	"errors"
 	"fmt"
-	"io/fs"
+	"os"
+	"reflect"
 	"syscall"
+
+	"github.com/dgraph-io/badger/v4"
 )
 
 const (
-	// reserveAhead also covers the write that makes Badger start a new log.
-	reserveAhead = 1 << 20
 	// entryOverhead is more than Badger adds to a value in either log.
 	entryOverhead = 64
+	// For a write of up to smallWrite bytes, writesAhead of its size are prepared at once,
+	// so that the syncs of the others have no blocks to allocate.
+	smallWrite  = 32 << 10
+	writesAhead = 32
 )
 
-// activeLog allocates the blocks of a log before Badger writes to them, so that no
-// other program can take them between a look at the disk and the write.
-type activeLog struct {
-	dir       *directory
-	extension string
-	name      func(number uint32) string
-	// The appearance of successor says that Badger has moved on from path.
-	path, successor string
-	// used errs on the high side.
-	used, reserved int64
+var zeros [1 << 20]byte
+
+// logEnd is where Badger will go on writing one of its logs.
+type logEnd struct {
+	name   string
+	offset int64
 }
 
-// follow takes up the newest log.
-func (l *activeLog) follow() {
-	number := l.dir.newest(l.extension)
-	l.path, l.successor = l.dir.join(l.name(number)), l.dir.join(l.name(number+1))
-	var stat syscall.Stat_t
-	_ = syscall.Stat(l.path, &stat) // without it, the count starts at 0
-	l.used, l.reserved = stat.Blocks*512, 0
+// logEnds holds only while nothing is being written. Badger does not tell, so this
+// reads its private fields.
+func logEnds(db *badger.DB) (valueLog, memtableLog logEnd) {
+	values, memtable := reflect.ValueOf(db).Elem().FieldByName("vlog"), reflect.ValueOf(db).Elem().FieldByName("mt").Elem().FieldByName("wal").Elem()
+	return logEnd{valueLogName(uint32(values.FieldByName("maxFid").Uint())), int64(values.FieldByName("writableLogOffset").FieldByName("v").Uint())},
+		logEnd{memtableLogName(uint32(memtable.FieldByName("fid").Uint())), int64(memtable.FieldByName("writeAt").Uint())}
 }
 
-// reserve fails only with ErrDiskFull. After any other failure, as on a file system
-// that cannot allocate ahead, the write may still succeed.
-func (l *activeLog) reserve(size int64) error {
-	if size == 0 {
+// reservation is how far zeros have been written into a log, ahead of Badger.
+//
+// That takes the blocks, so that no other program can between a look at the disk and the
+// write. It also gives the kernel pages of the size of a commit. For a memory map it would
+// choose pages of up to 2 MiB, and write all of one again at each sync.
+type reservation logEnd
+
+// reserve prepares both logs for writes of these sizes. It needs values.updating.
+func (v *values) reserve(valueLog, memtableLog int64) error {
+	valueEnd, memtableEnd := logEnds(v.db)
+	return errors.Join(v.valueLog.extend(v.dir, valueEnd, valueLog), v.memtableLog.extend(v.dir, memtableEnd, memtableLog))
+}
+
+// extend fails only with ErrDiskFull. After any other failure, as for want of a
+// file descriptor, Badger's write may still succeed.
+func (r *reservation) extend(dir *directory, end logEnd, size int64) error {
+	if r.name != end.name || r.offset < end.offset {
+		*r = reservation(end)
+	}
+	goal, piece := end.offset+size, int64(len(zeros))
+	if size == 0 || goal <= r.offset {
 		return nil
 	}
-	if syscall.Access(l.successor, 0) == nil {
-		l.follow()
+	page := int64(os.Getpagesize())
+	if size <= smallWrite {
+		piece = (size + page - 1) / page * page
+		goal = end.offset + writesAhead*piece
 	}
-	if end := l.used + size + reserveAhead; end > l.reserved {
-		err := allocate(l.path, l.reserved, end+reserveAhead-l.reserved)
-		if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) {
-			return fmt.Errorf("%w: %w", ErrDiskFull, err)
-		}
-		if l.reserved = end + reserveAhead; errors.Is(err, fs.ErrNotExist) {
-			l.follow() // its successor has come and gone
-		}
+	file, err := os.OpenFile(dir.join(r.name), os.O_WRONLY, 0)
+	if err == nil {
+		defer file.Close()
 	}
-	l.used += size
+	for r.offset < goal && err == nil {
+		var n int
+		n, err = file.WriteAt(zeros[:min(piece-r.offset%piece, goal-r.offset)], r.offset)
+		r.offset += int64(n)
+	}
+	if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) {
+		return fmt.Errorf("%w: %w", ErrDiskFull, err)
+	}
 	return nil
 }

@@ -65,7 +65,7 @@ type values struct {
 	updating sync.Mutex
 	log      badgerLog
 
-	valueLog, memtableLog activeLog
+	valueLog, memtableLog reservation
 }
 
 // open hands the files over to Badger.
@@ -94,10 +94,7 @@ func (v *values) openBadger() error {
 		return err
 	}
 	v.db, v.version = db, max(v.version, db.MaxVersion())
-	v.valueLog = activeLog{dir: v.dir, extension: ".vlog", name: valueLogName}
-	v.memtableLog = activeLog{dir: v.dir, extension: ".mem", name: memtableLogName}
-	v.valueLog.follow()
-	v.memtableLog.follow()
+	v.valueLog, v.memtableLog = reservation{}, reservation{}
 	return nil
 }
 
@@ -247,7 +244,7 @@ func (v *values) update(writes []write, fill func(*badger.Txn) error) error {
 		if err := v.room.check(valueLog + memtableLog + headroom); err != nil {
 			return err
 		}
-		if err := errors.Join(v.valueLog.reserve(valueLog), v.memtableLog.reserve(memtableLog)); err != nil {
+		if err := v.reserve(valueLog, memtableLog); err != nil {
 			return err
 		}
 		return v.transact(fill)
