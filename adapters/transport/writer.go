@@ -1,6 +1,7 @@
 package transport
 
 import (
+	"runtime"
 	"time"
 
 	"github.com/warrenmq/warren/core"
@@ -92,6 +93,8 @@ func (c *Conn) send() {
 // write does not end the connection: the reader may have input left to handle,
 // and will meet the failure itself.
 func (c *Conn) writeLoop() {
+	// A new goroutine runs next. Going after those that are ready lets their output share the write.
+	runtime.Gosched()
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for !c.out.empty() {
