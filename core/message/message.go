@@ -7,7 +7,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"math"
-	"sync/atomic"
 )
 
 // MaxKeySize is the longest routing key or topic, in bytes.
@@ -27,13 +26,6 @@ const (
 	flagExactlyOnce
 	flagRetain
 )
-
-// Message is immutable, and shared by every queue that it reaches. Callers
-// must not change the slices that its methods return.
-type Message struct {
-	data    []byte
-	holders atomic.Int32
-}
 
 // Envelope is everything in a message but its body.
 type Envelope struct {
@@ -93,26 +85,27 @@ func flagIf(set bool, flag byte) byte {
 
 // New makes a message from copies of its parts.
 func New(e *Envelope, body []byte) *Message {
-	return &Message{data: append(e.appendTo(make([]byte, 0, e.size()+len(body))), body...)}
+	return seal(append(e.appendTo(newBlock(e.size()+len(body))), body...))
 }
 
 var errTruncated = errors.New("message is shorter than its header says")
 
 // Decode makes a message from a copy of what Encoded returned.
 func Decode(encoded []byte) (*Message, error) {
-	m := &Message{data: bytes.Clone(encoded)}
-	if len(encoded) < headerSize || m.bodyStart() > len(encoded) {
-		return nil, errTruncated
+	if len(encoded) >= headerSize {
+		if m := seal(append(newBlock(len(encoded)), encoded...)); m != nil {
+			return m, nil
+		}
 	}
-	return m, nil
+	return nil, errTruncated
 }
 
 // Envelope returns what New would need, with Body, to make the message again.
 func (m *Message) Envelope() Envelope {
 	return Envelope{
-		Exchange: m.Exchange(), Key: m.data[m.propertiesStart()-m.keySize() : m.propertiesStart()],
+		Exchange: m.Exchange(), Key: m.Encoded()[int(m.propertiesStart)-m.keySize() : m.propertiesStart],
 		KeyIsTopic: m.HasTopic(), Persistent: m.Persistent(), ExactlyOnce: m.ExactlyOnce(), Retain: m.Retain(), Properties: m.Properties(),
-		Time: m.Time(), DeadLettered: m.data[0]&flagDeadLettered != 0, Retried: m.Retried(),
+		Time: m.Time(), DeadLettered: m.header[0]&flagDeadLettered != 0, Retried: m.Retried(),
 	}
 }
 
@@ -124,26 +117,23 @@ func (m *Message) WithHeaders(headers Table) *Message {
 }
 
 // Time returns Envelope.Time.
-func (m *Message) Time() int64 { return int64(binary.LittleEndian.Uint64(m.data[8:])) }
+func (m *Message) Time() int64 { return int64(binary.LittleEndian.Uint64(m.header[8:])) }
 
 // Stamp sets Envelope.Time. It is the one change allowed, and only before the
 // message is shared.
-func (m *Message) Stamp(time int64) { binary.LittleEndian.PutUint64(m.data[8:], uint64(time)) }
+func (m *Message) Stamp(time int64) { binary.LittleEndian.PutUint64(m.header[8:], uint64(time)) }
 
 // Retried returns Envelope.Retried.
-func (m *Message) Retried() bool { return m.data[0]&flagRetried != 0 }
-
-// Encoded returns the stored form.
-func (m *Message) Encoded() []byte { return m.data }
+func (m *Message) Retried() bool { return m.header[0]&flagRetried != 0 }
 
 // Size is the length of the stored form.
-func (m *Message) Size() int { return len(m.data) }
+func (m *Message) Size() int { return int(m.end) }
 
 // Persistent reports whether durable queues must keep the message across a restart.
-func (m *Message) Persistent() bool { return m.data[0]&flagPersistent != 0 }
+func (m *Message) Persistent() bool { return m.header[0]&flagPersistent != 0 }
 
 // ExactlyOnce returns Envelope.ExactlyOnce.
-func (m *Message) ExactlyOnce() bool { return m.data[0]&flagExactlyOnce != 0 }
+func (m *Message) ExactlyOnce() bool { return m.header[0]&flagExactlyOnce != 0 }
 
 // QoS is 0 for a transient message, 1 for a persistent one, and 2 for exactly once.
 func (m *Message) QoS() byte { return flagIf(m.Persistent(), 1) + flagIf(m.ExactlyOnce(), 1) }
@@ -152,28 +142,28 @@ func (m *Message) QoS() byte { return flagIf(m.Persistent(), 1) + flagIf(m.Exact
 func (e *Envelope) SetQoS(qos byte) { e.Persistent, e.ExactlyOnce = qos > 0, qos > 1 }
 
 // Retain returns Envelope.Retain.
-func (m *Message) Retain() bool { return m.data[0]&flagRetain != 0 }
+func (m *Message) Retain() bool { return m.header[0]&flagRetain != 0 }
 
 // HasTopic returns Envelope.KeyIsTopic.
-func (m *Message) HasTopic() bool { return m.data[0]&flagTopic != 0 }
+func (m *Message) HasTopic() bool { return m.header[0]&flagTopic != 0 }
 
 // Exchange returns the name of the exchange that the message was published to.
-func (m *Message) Exchange() []byte { return m.data[headerSize:m.keyStart()] }
+func (m *Message) Exchange() []byte { return m.Encoded()[headerSize:m.keyStart()] }
 
 // Key returns the routing key.
-func (m *Message) Key() []byte { return m.data[m.keyStart():m.keyEnd()] }
+func (m *Message) Key() []byte { return m.Encoded()[m.keyStart():m.keyEnd()] }
 
 // SameAddress reports whether two messages have the same exchange, key and topic.
 func (m *Message) SameAddress(other *Message) bool {
-	return m.data[1] == other.data[1] && m.keySize() == other.keySize() &&
-		bytes.Equal(m.data[headerSize:m.propertiesStart()], other.data[headerSize:other.propertiesStart()])
+	return m.header[1] == other.header[1] && m.keySize() == other.keySize() &&
+		bytes.Equal(m.Encoded()[headerSize:m.propertiesStart], other.Encoded()[headerSize:other.propertiesStart])
 }
 
 // Properties returns the message's properties.
-func (m *Message) Properties() Properties { return m.data[m.propertiesStart():m.bodyStart()] }
+func (m *Message) Properties() Properties { return m.Encoded()[m.propertiesStart:m.bodyStart] }
 
 // Body returns the payload.
-func (m *Message) Body() []byte { return m.data[m.bodyStart():] }
+func (m *Message) Body() []byte { return m.Encoded()[m.bodyStart:] }
 
 // Hold counts one more queue that keeps the message in memory, and reports
 // whether it is the first. With Release it lets a shared body be charged once.
@@ -182,17 +172,6 @@ func (m *Message) Hold() (first bool) { return m.holders.Add(1) == 1 }
 // Release undoes a Hold, and reports whether it was the last.
 func (m *Message) Release() (last bool) { return m.holders.Add(-1) == 0 }
 
-func (m *Message) keySize() int  { return int(binary.LittleEndian.Uint16(m.data[2:])) }
-func (m *Message) keyStart() int { return headerSize + int(m.data[1]) }
+func (m *Message) keySize() int  { return int(binary.LittleEndian.Uint16(m.header[2:])) }
+func (m *Message) keyStart() int { return headerSize + int(m.header[1]) }
 func (m *Message) keyEnd() int   { return m.keyStart() + m.keySize() }
-
-func (m *Message) propertiesStart() int {
-	if m.HasTopic() {
-		return m.keyEnd() + m.keySize()
-	}
-	return m.keyEnd()
-}
-
-func (m *Message) bodyStart() int {
-	return m.propertiesStart() + int(binary.LittleEndian.Uint32(m.data[4:]))
-}

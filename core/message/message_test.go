@@ -52,8 +52,8 @@ func TestMessagesRoundTrip(t *testing.T) {
 func TestAnAnnouncedBodyIsNotAllocated(t *testing.T) {
 	var b Builder
 	b.Begin(&Envelope{}, 1<<30)
-	if b.Append(make([]byte, 100)); cap(b.data) > 4096 {
-		t.Errorf("100 bytes took %d", cap(b.data))
+	if b.Append(make([]byte, 100)); b.Held() > 4096 {
+		t.Errorf("100 bytes took %d", b.Held())
 	}
 }
 

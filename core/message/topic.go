@@ -31,7 +31,7 @@ func AppendKey(dst, topic []byte) []byte { return appendReplacing(dst, topic, '/
 // returns nil for a key that is no legal topic.
 func (m *Message) Topic(scratch *[]byte) []byte {
 	if m.HasTopic() {
-		return m.data[m.keyEnd():m.propertiesStart()]
+		return m.Encoded()[m.keyEnd():m.propertiesStart]
 	}
 	return TopicOfKey(m.Key(), scratch)
 }
