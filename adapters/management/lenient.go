@@ -25,7 +25,7 @@ type table message.Table
 
 func (t *table) UnmarshalJSON(text []byte) error {
 	var empty []struct{}
-	if json.Unmarshal(text, &empty) == nil && len(empty) == 0 {
+	if text[0] == '[' && json.Unmarshal(text, &empty) == nil && len(empty) == 0 {
 		return nil
 	}
 	return (*message.Table)(t).UnmarshalJSON(text)

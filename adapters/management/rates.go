@@ -27,6 +27,9 @@ const (
 
 // readSpans works out the times of the samples that are asked for, newest first.
 func (c *call) readSpans() error {
+	if c.Request().URL.RawQuery == "" {
+		return nil
+	}
 	c.spans = map[string][]int64{}
 	for _, span := range []string{lengthsSpan, messagesSpan, dataSpan, nodeSpan} {
 		age, ageErr := strconv.ParseInt(c.QueryParam(span+"_age"), 10, 32)

@@ -2,6 +2,7 @@ package message
 
 import (
 	"encoding/binary"
+	"strings"
 	"sync/atomic"
 	"unsafe"
 )
@@ -18,10 +19,23 @@ type Message struct {
 	header                          [headerSize]byte
 }
 
-const encodedAt = int(unsafe.Offsetof(Message{}.header))
+const (
+	encodedAt = int(unsafe.Offsetof(Message{}.header))
+	// From largeBlock on, clearing a block costs as much as filling it.
+	largeBlock = 32 << 10
+)
 
 // newBlock returns a block to which that many bytes of an encoded form can be appended.
-func newBlock(size int) []byte { return make([]byte, encodedAt, encodedAt+size) }
+func newBlock(size int) []byte {
+	if size < largeBlock {
+		return make([]byte, encodedAt, encodedAt+size)
+	}
+	// This is Go's one way to memory that it does not clear first. No byte is read before it is appended.
+	var b strings.Builder
+	b.Grow(encodedAt + size)
+	b.Write(make([]byte, encodedAt))
+	return unsafe.Slice(unsafe.StringData(b.String()), encodedAt+size)[:encodedAt]
+}
 
 // seal turns a block that has at least a header into its message. It returns nil
 // if the block is shorter than that header says.
