@@ -2,8 +2,12 @@ package storage
 
 import (
 	"errors"
+	"os"
+	"sync"
+	"time"
 
 	"github.com/dgraph-io/badger/v4"
+	"github.com/dgraph-io/badger/v4/y"
 )
 
 // sentinel is the key that flush drops. The log will never count up to it.
@@ -20,7 +24,7 @@ func (v *values) flush() error {
 }
 
 // collect frees the files that flush showed to be mostly garbage, until stop is
-// closed. Writes go on between files. It must not run beside flush. It does not
+// closed. It must not run beside flush. It does not
 // wait for room, since a file that needs less may be about to come up.
 func (v *values) collect(stop <-chan struct{}) error {
 	err := v.room.check(headroom)
@@ -42,38 +46,98 @@ func (v *values) collect(stop <-chan struct{}) error {
 }
 
 func (v *values) collectFile() error {
+	number, live, err := v.pickFile()
+	if number == 0 {
+		return err
+	}
+	if v.log.mended = number; v.isDead(number) {
+		if err := v.blank(number); err != nil {
+			return err
+		}
+		live = 0
+	}
+	paused, err := v.rewriteFile(live)
+	// Commits get as long to catch up, unless publishers wait for the space.
+	if !v.room.isLow() {
+		time.Sleep(paused)
+	}
+	return err
+}
+
+// pickFile returns the log that Badger will collect next, or 0. It waits for a commit in
+// progress, which may have filled that log and not yet told the tree.
+func (v *values) pickFile() (number uint32, live int64, err error) {
 	v.updating.Lock()
 	defer v.updating.Unlock()
 	number, garbage, live, older, err := v.dir.mostGarbage()
-	if err != nil {
-		return err
-	}
-	if end, _ := logEnds(v.db); valueLogName(number) == end.name {
+	switch end, _ := logEnds(v.db); {
+	case err != nil:
+		return 0, 0, err
+	case number == 0 || v.log.wedged.Load():
+	case valueLogName(number) == end.name:
 		// Badger never collects the log that it writes, and only a start makes it
 		// begin another. That is worth a pause if publishers wait for the space, or if
 		// it stands in the way of others: Badger tries only the one with the most.
-		live = end.offset - garbage
-		if wanted := garbage >= max(live, collectLowBytes) && v.room.isLow(); !wanted && older < collectBytes {
-			return badger.ErrNoRewrite
+		if garbage >= max(end.offset-garbage, collectLowBytes) && v.room.isLow() || older >= collectBytes {
+			return 0, 0, v.reopen()
 		}
-		return v.reopen()
+	case garbage >= live:
+		return number, live, nil
 	}
-	if garbage < live || v.log.wedged.Load() {
-		return badger.ErrNoRewrite
-	}
-	if err := v.room.check(live + collectionHeadroom); err != nil {
+	return 0, 0, badger.ErrNoRewrite
+}
+
+// isDead mends a value log, and reports whether the tree has none of its entries, in any version of a key.
+func (v *values) isDead(number uint32) bool {
+	dead := true
+	return v.log.mend(number, func(e entry) {
+		if dead {
+			version := y.ParseTs(e.key)
+			txn := v.db.NewTransactionAt(version, false)
+			defer txn.Discard()
+			item, err := txn.Get(y.ParseKey(e.key))
+			dead = errors.Is(err, badger.ErrKeyNotFound) || err == nil && item.Version() != version
+		}
+	}) && dead
+}
+
+// blank frees a log's blocks while commits go on, and leaves Badger nothing to read in it.
+// It keeps its size, since Badger has it mapped.
+func (v *values) blank(number uint32) error {
+	v.awaitReads() // a backup that has lost its pins may have found a value there
+	path := v.dir.join(valueLogName(number))
+	info, err := os.Stat(path)
+	if err != nil {
 		return err
 	}
-	if err := v.reserve(live, live/valueThreshold*entryOverhead); err != nil {
-		return err
+	return errors.Join(os.Truncate(path, valueLogHeader), os.Truncate(path, info.Size()))
+}
+
+func (v *values) awaitReads() {
+	v.opening.Lock()
+	defer v.opening.Unlock()
+}
+
+// rewriteFile has Badger move what is alive in a file, and delete it. It returns how long it kept commits waiting.
+func (v *values) rewriteFile(live int64) (paused time.Duration, err error) {
+	v.updating.Lock()
+	began := time.Now()
+	v.log.moved = sync.OnceFunc(func() {
+		paused = time.Since(began)
+		v.updating.Unlock()
+	})
+	err = v.room.check(live + collectionHeadroom)
+	if err == nil {
+		err = v.reserve(live, live/valueThreshold*entryOverhead)
 	}
-	return v.db.RunValueLogGC(0.5)
+	if err == nil {
+		err = v.db.RunValueLogGC(0.5)
+	}
+	v.log.moved()
+	return paused, err
 }
 
 func (v *values) reopen() error {
-	if v.log.wedged.Load() {
-		return badger.ErrNoRewrite
-	}
 	if err := v.room.check(headroom); err != nil {
 		return err
 	}

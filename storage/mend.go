@@ -12,34 +12,39 @@ import (
 // fails its checksum for the end of the file, and deletes the file without moving
 // what follows. So such an entry gets its header back, and the checksum of what it
 // now holds; our own checksums, inside it, still tell which messages are damaged.
-func mendValueLog(path string, m mark) (mended int, err error) {
+// It reports the log as whole if it has visited every entry, and mended none.
+func mendValueLog(path string, m mark, visit func(entry)) (mended int, whole bool, err error) {
 	file, err := os.OpenFile(path, os.O_RDWR, 0)
 	if err != nil {
-		return 0, err
+		return 0, false, err
 	}
 	defer file.Close()
 	size, err := writtenSize(file)
 	if err != nil {
-		return 0, err
+		return 0, false, err
 	}
 	log, err := syscall.Mmap(int(file.Fd()), 0, int(size), syscall.PROT_READ, syscall.MAP_SHARED)
 	if err != nil {
-		return 0, err
+		return 0, false, err
 	}
-	for start := valueLogHeader; err == nil; {
+	start := valueLogHeader
+	for err == nil {
 		e, ok := readEntry(log[start:])
 		if !ok || !entryIsSound(log[start:start+e.size]) {
-			whole := remakeEntry(log[start:], m)
-			if whole == nil {
+			remade := remakeEntry(log[start:], m)
+			if remade == nil {
 				break
 			}
-			_, err = file.WriteAt(whole, int64(start))
-			e.size = len(whole)
+			_, err = file.WriteAt(remade, int64(start))
+			e.size = len(remade)
 			mended++
+		} else {
+			visit(e)
 		}
 		start += e.size
 	}
-	return mended, errors.Join(err, syscall.Munmap(log))
+	whole = mended == 0 && len(bytes.Trim(log[start:], "\x00")) == 0
+	return mended, whole, errors.Join(err, syscall.Munmap(log))
 }
 
 // remakeEntry returns nil if neither tag nor header says where log's first entry ends.
