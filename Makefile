@@ -6,6 +6,7 @@ SOAK_HOLD ?= 1s
 SOAK_HANDSHAKES ?= 5000
 SOAK_FLOOD_MIB ?= 4096
 SOAK_CHURN ?= 20m
+BENCH ?= standard memory
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 LINT_VERSION := v2.16.0
 LINT := bin/golangci-lint-$(LINT_VERSION)
@@ -24,7 +25,7 @@ RACE = $(if $(filter 1,$(shell $(GO) env CGO_ENABLED)),-race)
 # $(call need,program,what to install) stops with advice if the program is absent.
 need = @command -v $(1) >/dev/null || { echo "$(1) is missing: install $(2)" >&2; exit 1; }
 
-.PHONY: build dist test lint lint-go lint-python lint-js fuzz interop interop-tools
+.PHONY: build dist bench test lint lint-go lint-python lint-js fuzz interop interop-tools
 .PHONY: soak soak-crash soak-sync soak-rude soak-damage soak-churn
 
 build:
@@ -60,6 +61,10 @@ soak-damage:
 
 soak-churn:
 	SOAK_CHURN=$(SOAK_CHURN) $(SOAK_TEST) ./cmd/warren/server -run TestChurn
+
+# docs/performance.md describes BENCH and BROKERS. The latter is split at spaces, and is no pattern.
+bench: build $(if $(filter clients,$(BENCH)),$(VENV)/installed)
+	@set -f; GO="$(GO)" bench/run.sh '$(BENCH)' $$BROKERS
 
 lint: lint-go lint-python lint-js
 

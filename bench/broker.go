@@ -103,9 +103,14 @@ func (b Broker) port(protocol string) int {
 	return cmp.Or(b.Ports[protocol], client.Protocols[protocol].Port)
 }
 
+// Address returns the host and port at which it serves a protocol.
+func (b Broker) Address(protocol string) string {
+	return net.JoinHostPort(b.Host, strconv.Itoa(b.port(protocol)))
+}
+
 func (b Broker) endpoint(protocol string, timeout time.Duration) client.Endpoint {
 	return client.Endpoint{
-		Address: net.JoinHostPort(b.Host, strconv.Itoa(b.port(protocol))),
+		Address: b.Address(protocol),
 		User:    b.User, Password: b.Password, VHost: b.VHost, Timeout: timeout,
 		WebSocket: client.Protocols[protocol].WebSocket, TLS: b.TLS,
 	}

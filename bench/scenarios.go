@@ -13,7 +13,7 @@ type scenarioSet struct {
 	loads []Load
 }
 
-var scenarioSets = []scenarioSet{{"standard", standard}, {"wide", wide}, {"large", large}}
+var scenarioSets = []scenarioSet{{"standard", standard}, {"wide", wide}, {"growth", growth}, {"large", large}}
 
 // standard are the loads by which brokers are compared.
 var standard = []Load{
@@ -74,6 +74,18 @@ var wide = []Load{
 	{Name: "connect", Size: 256, Window: 1, Operation: connectOperation, Publishers: 16},
 	{Name: "mqtt-connect", Publish: client.MQTT, Consume: client.MQTT, Size: 256, Window: 1, Operation: connectOperation, Publishers: 16},
 	{Name: "list-10k", Size: 256, Window: 1, Operation: "list", Queues: 10_000},
+}
+
+// growth has loads in pairs, of which the second has ten times as much of something.
+var growth = []Load{
+	{Name: "backlog-200k", Size: 256, Window: 2000, Safe: true, Fill: true, Count: 200_000},
+	{Name: "backlog-2m", Size: 256, Window: 2000, Safe: true, Fill: true, Count: 2_000_000},
+	{Name: "queues-3k", Size: 256, Window: 20000, Safe: true, Queues: 3000},
+	{Name: "queues-30k", Size: 256, Window: 20000, Safe: true, Queues: 30_000},
+	{Name: "bindings-20k", Size: 256, Window: 1000, Bindings: 20_000},
+	{Name: "bindings-200k", Size: 256, Window: 1000, Bindings: 200_000},
+	{Name: "devices-500", Publish: client.MQTT, Size: 256, Window: 1, Safe: true, Publishers: 500},
+	{Name: "devices-5k", Publish: client.MQTT, Size: 256, Window: 1, Safe: true, Publishers: 5000},
 }
 
 // large are about memory, and are best run one at a time on a broker that has just started.
