@@ -20,6 +20,7 @@ func newServeCommand() *cobra.Command {
 func serve(cmd *cobra.Command, settings configs.Settings) error {
 	log := server.NewLogger(cmd.ErrOrStderr(), settings)
 	paceCollector()
+	go releaseWhenQuiet(cmd.Context())
 
 	// Caught from before the start, so that a signal during recovery is a clean
 	// stop too. Once one has come, the next has its default effect.
