@@ -53,6 +53,7 @@ type Handler interface {
 // and no buffer; a goroutine that writes exists only while there is output.
 type Conn struct {
 	socket *socket
+	raw    syscall.RawConn
 	// These are the layers above the socket, and nil where there is none.
 	secure *tls.Conn
 	web    *webSocket
@@ -96,6 +97,7 @@ type Conn struct {
 func newConn(accepted net.Conn, env *Env) *Conn {
 	c := &Conn{socket: socketOf(accepted), env: env}
 	c.secure, _ = accepted.(*tls.Conn)
+	c.raw, _ = c.socket.tcp.SyscallConn() // which fails only for a nil socket
 	c.progress.L = &c.mu
 	// This and the other deadline calls fail only on a closed socket.
 	_ = c.socket.SetReadDeadline(time.Now().Add(HandshakeTimeout))
@@ -155,8 +157,16 @@ func (c *Conn) Wake() {
 	_ = c.socket.SetReadDeadline(time.Unix(1, 0))
 }
 
-func (c *Conn) run(h Handler) {
-	cause := c.contain(func() error { return c.readLoop(h) })
+// open handles what comes before the first read.
+func (c *Conn) open(h Handler) error {
+	err := c.greet()
+	if err == nil && (len(c.in.data) > 0 || c.secure != nil || c.web != nil) {
+		err = c.handle(h) // something may have come with a handshake
+	}
+	return err
+}
+
+func (c *Conn) close(h Handler, cause error) {
 	if interrupted := c.interrupted.Load(); interrupted != nil {
 		cause = *interrupted
 	} else if errors.Is(cause, os.ErrDeadlineExceeded) {
@@ -194,19 +204,10 @@ func (c *Conn) linger(hurried bool) {
 	}
 }
 
-func (c *Conn) readLoop(h Handler) error {
-	if err := c.greet(); err != nil {
-		return err
-	}
-	raw, err := c.socket.tcp.SyscallConn()
-	read := c.in.read
-	if err == nil && (len(c.in.data) > 0 || c.secure != nil || c.web != nil) {
-		err = c.handle(h) // something may have come with a handshake
-	}
-	for err == nil {
-		if c.readTimeout > 0 && c.blockedBy == nil {
-			_ = c.socket.SetReadDeadline(time.Now().Add(c.readTimeout))
-		}
+// readLoop goes on until the connection ends, or with errQuiet until it has dozed.
+func (c *Conn) readLoop(h Handler) (err error) {
+	for read := c.in.read; err == nil; {
+		mayDoze := c.awaitInput()
 		// Checked after the deadline is set, which could undo that of a Wake.
 		if cause := c.interrupted.Load(); cause != nil {
 			return *cause
@@ -221,11 +222,14 @@ func (c *Conn) readLoop(h Handler) error {
 			} else {
 				err = h.EndRun()
 			}
-		} else if err = raw.Read(read); err == nil {
+		} else if err = c.raw.Read(read); err == nil {
 			c.reads.Add(1)
 			err = c.handle(h)
 		} else if c.woken.Load() && errors.Is(err, os.ErrDeadlineExceeded) {
 			err = nil
+		} else if mayDoze && errors.Is(err, os.ErrDeadlineExceeded) {
+			c.prepareToDoze()
+			return errQuiet
 		}
 	}
 	return err

@@ -92,11 +92,24 @@ func (s *Server) start(c *Conn, p *Protocol) {
 	}
 	s.conns[c] = struct{}{}
 	s.running.Go(func() {
-		c.run(p.Accept(c))
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		delete(s.conns, c)
+		h := p.Accept(c)
+		s.serve(c, h, c.contain(func() error { return c.open(h) }))
 	})
+}
+
+// serve takes a connection on from a step that has ended with err.
+func (s *Server) serve(c *Conn, h Handler, err error) {
+	if err == nil {
+		err = c.contain(func() error { return c.readLoop(h) })
+	}
+	if errors.Is(err, errQuiet) {
+		s.running.Go(func() { s.serve(c, h, c.doze()) })
+		return
+	}
+	c.close(h, err)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	delete(s.conns, c)
 }
 
 // Stop closes the listeners, and returns when every connection has ended.
