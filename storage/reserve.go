@@ -51,21 +51,24 @@ func (v *values) reserve(valueLog, memtableLog int64) error {
 // extend fails only with ErrDiskFull. After any other failure, as for want of a
 // file descriptor, Badger's write may still succeed.
 func (r *reservation) extend(dir *directory, end logEnd, size int64) error {
-	if r.name != end.name || r.offset < end.offset {
-		*r = reservation(end)
-	}
-	goal, piece := end.offset+size, int64(len(zeros))
-	if size == 0 || goal <= r.offset {
+	// Badger has gone past the zeros in a new log, and when it has moved more than it said.
+	overtaken := r.name != end.name || r.offset < end.offset
+	if size == 0 || !overtaken && end.offset+size <= r.offset {
 		return nil
 	}
-	page := int64(os.Getpagesize())
-	if size <= smallWrite {
+	file, err := os.OpenFile(dir.join(end.name), os.O_WRONLY, 0)
+	if err != nil {
+		return nil
+	}
+	defer file.Close()
+	if overtaken {
+		*r = reservation(end)
+		forgetReadAhead(file, end.offset)
+	}
+	goal, piece := end.offset+size, int64(len(zeros))
+	if page := int64(os.Getpagesize()); size <= smallWrite {
 		piece = (size + page - 1) / page * page
 		goal = end.offset + writesAhead*piece
-	}
-	file, err := os.OpenFile(dir.join(r.name), os.O_WRONLY, 0)
-	if err == nil {
-		defer file.Close()
 	}
 	for r.offset < goal && err == nil {
 		var n int

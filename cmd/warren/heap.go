@@ -9,12 +9,11 @@ import (
 	"time"
 )
 
-// The heap may grow by the larger of these between collections. Go's default of
-// doubling suits a broker at neither end: with few queues it collects a hundred
-// times a second, and with many it wastes as much as it uses.
+// The heap may grow by the larger of these between collections. With Go's default of
+// doubling alone, a broker with few queues collects a hundred times a second.
 const (
 	minHeapHeadroom     = 32 << 20
-	heapHeadroomPercent = 50
+	heapHeadroomPercent = 100
 )
 
 // paceCollector applies that rule after every collection, unless GOGC is set.
