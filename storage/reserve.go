@@ -13,10 +13,10 @@ import (
 const (
 	// entryOverhead is more than Badger adds to a value in either log.
 	entryOverhead = 64
-	// For a write of up to smallWrite bytes, writesAhead of its size are prepared at once,
-	// so that the syncs of the others have no blocks to allocate.
-	smallWrite  = 32 << 10
-	writesAhead = 32
+	// For a write of up to smallWrite bytes, smallAhead are prepared a page at a time,
+	// so that the syncs of the next ones have no blocks to allocate.
+	smallWrite = 32 << 10
+	smallAhead = 256 << 10
 )
 
 var zeros [1 << 20]byte
@@ -66,9 +66,8 @@ func (r *reservation) extend(dir *directory, end logEnd, size int64) error {
 		forgetReadAhead(file, end.offset)
 	}
 	goal, piece := end.offset+size, int64(len(zeros))
-	if page := int64(os.Getpagesize()); size <= smallWrite {
-		piece = (size + page - 1) / page * page
-		goal = end.offset + writesAhead*piece
+	if size <= smallWrite {
+		goal, piece = end.offset+smallAhead, int64(os.Getpagesize())
 	}
 	for r.offset < goal && err == nil {
 		var n int
