@@ -49,7 +49,8 @@ type Journal struct {
 	share, committing int
 	crowdedAt         time.Time
 	watches           []watch
-	due               bool // the pending batch should be committed now
+	crowd             crowd
+	due               bool // somebody wants the pending batch committed
 	armed             bool // lazy is running
 	closing           bool
 	err               error
@@ -69,6 +70,7 @@ func Start(store Store) *Journal {
 		j.armed = false
 		j.hurry(j.pending.ticket)
 	})
+	j.crowd.timer = time.AfterFunc(gatherTime, j.giveUpOnCrowd)
 	go j.commitLoop()
 	return j
 }
@@ -123,9 +125,11 @@ func (j *Journal) await(t Ticket, reached func() bool) error {
 }
 
 func (j *Journal) hurry(t Ticket) {
-	if t == j.pending.ticket && !j.due {
-		j.due = true
-		j.work.Signal()
+	if t == j.pending.ticket {
+		j.crowd.waiting++
+		if j.due = true; j.ready() {
+			j.work.Signal()
+		}
 	}
 }
 
@@ -140,6 +144,7 @@ func (j *Journal) Close() error {
 	j.mu.Unlock()
 	<-j.ended
 	j.lazy.Stop()
+	j.crowd.timer.Stop()
 	if errors.Is(j.err, ErrClosed) {
 		return nil
 	}
@@ -161,6 +166,7 @@ func (j *Journal) commitLoop() {
 			if j.committing = 0; len(j.spill.Placements) == 0 {
 				j.spill.began = 0
 			}
+			j.expectCrowd()
 			reached = j.takeWatches(ticket, reached[:0])
 			if last {
 				j.err = ErrClosed
@@ -185,11 +191,12 @@ func (j *Journal) commitLoop() {
 func (j *Journal) take(empty *Batch) (batch *Batch, ticket Ticket, last bool) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	for !j.due {
+	for !j.ready() {
 		j.work.Wait()
 	}
 	batch, ticket = j.pending.batch, j.pending.ticket
 	j.reviewShare()
+	j.crowd.served, j.crowd.waiting = j.crowd.waiting, 0
 	j.committing = j.pending.bytes + j.spill.feed(&batch.Spilled, j.spillShare())
 	j.pending.advance(empty)
 	j.due = len(j.spill.Placements) > 0
