@@ -87,7 +87,7 @@ func (o *object) UnmarshalJSON(text []byte) error {
 	if len(text) > maxObjectSize {
 		return refusal(http.StatusRequestEntityTooLarge, "headers or properties take %d bytes, and the limit is %d", len(text), maxObjectSize)
 	}
-	return jsontext.NewDecoder(text, true).Decode((*map[string]any)(o))
+	return jsontext.Unmarshal(text, (*map[string]any)(o), true)
 }
 
 func inMessage(index int, err error) error { return fmt.Errorf("messages[%d]: %w", index, err) }

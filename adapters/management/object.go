@@ -100,7 +100,7 @@ func opened(value any) any {
 		return o
 	default:
 		var plain any
-		_ = jsontext.NewDecoder(appendJSON(nil, value), false).Decode(&plain) // it has just been written
+		_ = jsontext.Unmarshal(appendJSON(nil, value), &plain, false) // it has just been written
 		return opened(plain)
 	}
 }

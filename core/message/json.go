@@ -27,7 +27,7 @@ func (t Table) MarshalJSON() ([]byte, error) {
 // UnmarshalJSON reads an object, and orders its fields by name.
 func (t *Table) UnmarshalJSON(text []byte) (err error) {
 	var object map[string]any
-	if err = jsontext.NewDecoder(text, false).Decode(&object); err == nil {
+	if err = jsontext.Unmarshal(text, &object, false); err == nil {
 		*t, err = TableOf(object)
 	}
 	return err

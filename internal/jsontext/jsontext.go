@@ -4,6 +4,8 @@ package jsontext
 import (
 	"bytes"
 	"encoding/json"
+	"encoding/json/jsontext"
+	jsonv2 "encoding/json/v2"
 	"errors"
 	"fmt"
 	"io"
@@ -21,14 +23,33 @@ func NewDecoder(text []byte, strict bool) *json.Decoder {
 	return decoder
 }
 
+var (
+	lenientOptions = jsonv2.JoinOptions(json.DefaultOptionsV1(), jsonv2.WithUnmarshalers(jsonv2.UnmarshalFromFunc(keepNumber)))
+	strictOptions  = jsonv2.JoinOptions(lenientOptions, jsonv2.RejectUnknownMembers(true))
+)
+
+func keepNumber(decoder *jsontext.Decoder, into *any) error {
+	if decoder.PeekKind() != jsontext.KindNumber {
+		return errors.ErrUnsupported // which leaves it to the library
+	}
+	number, err := decoder.ReadValue()
+	*into = json.Number(number)
+	return err
+}
+
+// Unmarshal is NewDecoder for a text of one value, which it need not copy.
+func Unmarshal(text []byte, into any, strict bool) error {
+	if strict {
+		return jsonv2.Unmarshal(text, into, strictOptions)
+	}
+	return jsonv2.Unmarshal(text, into, lenientOptions)
+}
+
 // Decode reads one value, in any encoding that textfile takes.
 func Decode(raw []byte, into any, strict bool) error {
 	text, err := textfile.Decode(raw)
 	if err == nil {
-		decoder := NewDecoder(text, strict)
-		if err = decoder.Decode(into); err == nil && len(bytes.TrimSpace(text[decoder.InputOffset():])) > 0 {
-			err = errors.New("more follows the first value")
-		}
+		err = Unmarshal(text, into, strict)
 	}
 	return Explain(err, text)
 }

@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"fmt"
 	"os"
+	"unicode/utf8"
 
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
@@ -14,13 +15,11 @@ import (
 // Decode takes UTF-8, or UTF-16 with a byte order mark, and returns UTF-8 without one.
 func Decode(raw []byte) ([]byte, error) {
 	text, err := stripMark(raw)
-	if err != nil {
-		return nil, err
+	if err != nil || utf8.Valid(text) {
+		return text, err
 	}
-	if valid, _, err := transform.Bytes(encoding.UTF8Validator, text); err != nil {
-		return nil, fmt.Errorf("line %d: invalid UTF-8: save it in that encoding", 1+bytes.Count(valid, []byte("\n")))
-	}
-	return text, nil
+	valid, _, _ := transform.Bytes(encoding.UTF8Validator, text) // which stops at the fault
+	return nil, fmt.Errorf("line %d: invalid UTF-8: save it in that encoding", 1+bytes.Count(valid, []byte("\n")))
 }
 
 // Read is Decode for a file, in which it leaves bytes that are not UTF-8 for the parser to judge.

@@ -202,7 +202,7 @@ func readList[T described](p *parser, name string, list *[]entry[T], sort func(T
 
 // decode lists a field that it does not know, which may be a typo or a later RabbitMQ's.
 func decode[T described](p *parser, raw []byte, value *T) error {
-	unknown := jsontext.NewDecoder(raw, true).Decode(value)
+	unknown := jsontext.Unmarshal(raw, value, true)
 	if unknown != nil {
 		if err := json.Unmarshal(raw, value); err != nil {
 			return jsontext.Explain(err, raw)

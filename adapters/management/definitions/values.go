@@ -28,10 +28,10 @@ func (t *Tags) UnmarshalJSON(text []byte) error {
 // object also takes a list of pairs, which is how rabbitmqctl writes some objects, and [] for none.
 func object(text []byte) (members map[string]any, err error) {
 	if !bytes.HasPrefix(text, []byte("[")) {
-		return members, jsontext.NewDecoder(text, false).Decode(&members)
+		return members, jsontext.Unmarshal(text, &members, false)
 	}
 	var pairs [][]any
-	err = jsontext.NewDecoder(text, false).Decode(&pairs)
+	err = jsontext.Unmarshal(text, &pairs, false)
 	members = map[string]any{}
 	for _, pair := range pairs {
 		if len(pair) != 2 {
