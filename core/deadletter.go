@@ -46,10 +46,10 @@ func deadLetter(m *message.Message, q *Queue, rules *rules, reason Drop, now int
 	}
 	describe(lastDeathHeaders)
 
-	e.Properties = e.Properties.Without(message.Expiration).With(message.Headers, headers)
-	e.Time, e.DeadLettered, e.Retried = now, true, false
-	e.Retain, e.Properties = false, e.Properties.Without(message.SubscriptionIDs)
+	e.Properties = e.Properties.Without(message.Headers, message.Expiration, message.SubscriptionIDs)
+	e.Time, e.DeadLettered, e.Retried, e.Retain = now, true, false, false
 	rules.addressDeadLetter(&e)
+	e.Properties = e.Properties.Append(message.Headers, headers) // last, since each step before copies them all
 	return message.New(&e, m.Body())
 }
 

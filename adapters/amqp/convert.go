@@ -72,8 +72,9 @@ func (d *decoder) appendRest(p message.Properties) message.Properties {
 }
 
 func decodeTable(dst message.Table, table amqp.Table) message.Table {
-	for f := range table.All() {
-		dst = dst.Append(message.Field{Name: alias.Bytes(f.Name), Kind: message.Kind(f.Type), Value: decodeValue(f.Type, f.Value)})
+	for len(table) > 0 {
+		name, fieldType, value, rest := table.Cut() // the codec has validated it
+		dst, table = dst.AppendParts(alias.Bytes(name), message.Kind(fieldType), decodeValue(fieldType, value)), rest
 	}
 	return dst
 }
@@ -126,15 +127,15 @@ func (e *encoder) encode(m *message.Message) *amqp.Properties {
 }
 
 func encodeTable(dst amqp.Table, table message.Table) amqp.Table {
-	for f := range table.All() {
-		name := alias.String(f.Name)
-		switch {
+	for len(table) > 0 {
+		name, kind, value, rest := table.Cut()
+		switch table = rest; {
 		case len(name) > amqp.MaxShortString:
-		case f.Kind == message.Nested || f.Kind == message.Array:
-			begun, mark := dst.Begin(name, byte(f.Kind))
-			dst = encodeContents(begun, mark, f)
+		case kind == message.Nested || kind == message.Array:
+			begun, mark := dst.Begin(alias.String(name), byte(kind))
+			dst = encodeContents(begun, mark, message.Field{Kind: kind, Value: value})
 		default:
-			dst = dst.Append(amqp.Field{Name: name, Type: byte(f.Kind), Value: f.Value})
+			dst = dst.AppendParts(alias.String(name), byte(kind), value)
 		}
 	}
 	return dst

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"iter"
+	"slices"
 	"strconv"
 )
 
@@ -94,13 +95,13 @@ func (p Properties) AppendText(name Property, text []byte) (Properties, error) {
 	return p.Append(name, binary.BigEndian.AppendUint64(make([]byte, 0, 8), number)[8-width:]), nil
 }
 
-// Without returns a copy that lacks a property.
-func (p Properties) Without(name Property) Properties { return p.copyWithout(name, 0) }
+// Without returns a copy that lacks those properties.
+func (p Properties) Without(names ...Property) Properties { return p.copyWithout(0, names...) }
 
-func (p Properties) copyWithout(name Property, spare int) Properties {
+func (p Properties) copyWithout(spare int, names ...Property) Properties {
 	rest := make(Properties, 0, len(p)+spare)
 	for other, value := range p.each(true) {
-		if other != name {
+		if !slices.Contains(names, other) {
 			rest = rest.Append(other, value)
 		}
 	}
@@ -109,7 +110,7 @@ func (p Properties) copyWithout(name Property, spare int) Properties {
 
 // With returns a copy in which a property has that value.
 func (p Properties) With(name Property, value []byte) Properties {
-	return p.copyWithout(name, 1+binary.MaxVarintLen32+len(value)).Append(name, value)
+	return p.copyWithout(1+binary.MaxVarintLen32+len(value), name).Append(name, value)
 }
 
 // All yields the properties in the order in which they were added.

@@ -54,8 +54,11 @@ type Field struct {
 }
 
 // Append adds a field.
-func (t Table) Append(f Field) Table {
-	return appendSized(append(appendSized(t, f.Name), byte(f.Kind)), f.Value)
+func (t Table) Append(f Field) Table { return t.AppendParts(f.Name, f.Kind, f.Value) }
+
+// AppendParts is the reverse of Cut.
+func (t Table) AppendParts(name []byte, kind Kind, value []byte) Table {
+	return appendSized(append(appendSized(t, name), byte(kind)), value)
 }
 
 // AppendString adds a field of text.
@@ -82,15 +85,21 @@ func (t Table) AppendTable(name string, value Table) Table {
 	return t.Append(Field{[]byte(name), Nested, value})
 }
 
+// Cut takes the first field off a table that is not empty. A Field is too large for
+// registers, so where every message's headers are converted this is faster than All.
+func (t Table) Cut() (name []byte, kind Kind, value []byte, rest Table) {
+	name, rest = cutSized(t)
+	kind = Kind(rest[0])
+	value, rest = cutSized(rest[1:])
+	return name, kind, value, rest
+}
+
 // All yields the fields in order.
 func (t Table) All() iter.Seq[Field] {
 	return func(yield func(Field) bool) {
 		for rest := t; len(rest) > 0; {
 			var f Field
-			f.Name, rest = cutSized(rest)
-			f.Kind = Kind(rest[0])
-			f.Value, rest = cutSized(rest[1:])
-			if !yield(f) {
+			if f.Name, f.Kind, f.Value, rest = rest.Cut(); !yield(f) {
 				return
 			}
 		}

@@ -104,8 +104,11 @@ func (t Table) Get(name string) (Field, bool) {
 }
 
 // Append appends f, whose Value must have the size that its Type demands.
-func (t Table) Append(f Field) Table {
-	return appendValue(appendShortString(t, f.Name), f.Type, f.Value)
+func (t Table) Append(f Field) Table { return t.AppendParts(f.Name, f.Type, f.Value) }
+
+// AppendParts is the reverse of Cut.
+func (t Table) AppendParts(name string, fieldType byte, value []byte) Table {
+	return appendValue(appendShortString(t, name), fieldType, value)
 }
 
 // AppendString appends a long string.
@@ -195,14 +198,24 @@ func typeAt(b []byte, named bool) int {
 	return 0
 }
 
+// Cut takes the first field off a table that is not empty. The type of a malformed one is zero, and nothing follows it.
+func (t Table) Cut() (name string, fieldType byte, value []byte, rest Table) { return cut(t, true) }
+
+func cut(b []byte, named bool) (name string, fieldType byte, value, rest []byte) {
+	at := typeAt(b, named)
+	start, end := locate(b, at)
+	if end == 0 {
+		return "", 0, nil, nil
+	}
+	return alias.String(b[min(1, at):at]), b[at], b[start:end:end], b[end:]
+}
+
 func each(b []byte, named bool, yield func(Field) bool) {
 	for len(b) > 0 {
-		at := typeAt(b, named)
-		start, end := locate(b, at)
-		if end == 0 || !yield(Field{alias.String(b[min(1, at):at]), b[at], b[start:end:end]}) {
+		var f Field
+		if f.Name, f.Type, f.Value, b = cut(b, named); f.Type == 0 || !yield(f) {
 			return
 		}
-		b = b[end:]
 	}
 }
 
