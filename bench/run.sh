@@ -113,10 +113,20 @@ clients() {
 	PYTHON=bin/venv/bin/python PERFTEST_CLASSPATH=$(cat "$work/classpath") "$work/speed" "warren=$plain" "$@"
 }
 
+# profile renews the one by which Go's compiler optimises the binary. It lasts about as long as the loads.
+profile() {
+	start --metrics-listen $((base + 6)) --metrics-pprof
+	curl --fail --silent --show-error --output "$work/profile" "http://127.0.0.1:$((base + 6))/debug/pprof/profile?seconds=80" &
+	profiler=$!
+	measure --scenario standard,wide --duration 1s
+	wait $profiler
+	mv "$work/profile" cmd/warren/default.pgo
+}
+
 for part in $parts; do
 	case $part in
-	standard | memory | wide | growth | reclaim | guarded | clients) ;;
-	*) echo "BENCH has no part '$part': use standard, memory, wide, growth, reclaim, guarded or clients" >&2 && exit 2 ;;
+	standard | memory | wide | growth | reclaim | guarded | clients | profile) ;;
+	*) echo "BENCH has no part '$part': use standard, memory, wide, growth, reclaim, guarded, clients or profile" >&2 && exit 2 ;;
 	esac
 done
 for part in $parts; do
