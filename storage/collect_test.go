@@ -58,3 +58,31 @@ func TestGarbageInTheActiveLogDoesNotHideThatOfOthers(t *testing.T) {
 		t.Errorf("%d MiB are left, of which none is needed", size>>20)
 	}
 }
+
+func TestADeadLogIsFreedBesideCommitsAndALiveOneIsMoved(t *testing.T) {
+	r := fillALog(t)
+	for seq := uint64(collected); seq < 2*collected; seq++ {
+		r.fill(seq, seq+1, 1<<19)
+	}
+	const kept = 2*collected - 20 // so the second log has a few alive
+	r.drain(0, kept)
+	r.settle()
+	r.must(r.values.flush())
+	r.must(r.values.db.Flatten(1))
+	if first, second := r.values.isDead(1), r.values.isDead(2); !first || second {
+		t.Fatalf("the first log is dead: %v, and the second: %v", first, second)
+	}
+	done := make(chan error, 1)
+	go func() { done <- r.values.collect(nil) }()
+	next := uint64(2 * collected)
+	for ; len(done) == 0; next++ {
+		r.fill(next, next+1, int(next%2)*2*valueThreshold)
+	}
+	r.must(<-done)
+	if left := r.files("badger/00000[12].vlog"); len(left) > 0 {
+		t.Errorf("%v are still there", left)
+	}
+	r.crash()
+	r.start()
+	r.expect(kept, int(next-kept))
+}

@@ -52,5 +52,5 @@ func (c *Conn) doze() error {
 func hasInput(fd uintptr) bool {
 	var first [1]byte
 	_, _, err := syscall.Recvfrom(int(fd), first[:], syscall.MSG_PEEK)
-	return err != syscall.EAGAIN //nolint:errorlint // it is an Errno
+	return err != syscall.EAGAIN
 }

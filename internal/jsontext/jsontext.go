@@ -48,7 +48,9 @@ func Unmarshal(text []byte, into any, strict bool) error {
 // Decode reads one value, in any encoding that textfile takes.
 func Decode(raw []byte, into any, strict bool) error {
 	text, err := textfile.Decode(raw)
-	if err == nil {
+	if err == nil && len(bytes.TrimSpace(text)) == 0 {
+		err = io.EOF
+	} else if err == nil {
 		err = Unmarshal(text, into, strict)
 	}
 	return Explain(err, text)
