@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/eclipse/paho.mqtt.golang/packets"
+
+	"github.com/warrenmq/warren/core/journal"
 )
 
 // awaitDozing waits until that many connections have moved to the goroutines of quiet ones.
@@ -23,7 +25,7 @@ func (r soakRig) awaitDozing(count int) {
 func TestAQuietClientIsStillHeardServedAndMissed(t *testing.T) {
 	for _, listener := range []string{"mqtt", "web-mqtt"} {
 		t.Run(listener, func(t *testing.T) {
-			r := newSoakRig(t, nil)
+			r := newSoakRig(t, func(s journal.Store) journal.Store { return s })
 			watcher, device := r.dial(listener).connect("watcher", true, ""), r.dial(listener).connect("device", true, "a/will")
 			watcher.subscribe(0, "a/+")
 			expect := func(topic string) {
