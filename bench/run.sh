@@ -9,6 +9,7 @@ parts=$1
 shift
 warren=bin/warren
 base=${BENCH_PORT:-25700}
+case $base in *[!0-9]*) echo "BENCH_PORT is not a number: $base" >&2 && exit 2 ;; esac
 # Not in /tmp, which may be memory, where a sync costs nothing.
 work=$(mktemp -d bin/bench.XXXXXX)
 pid=
@@ -18,7 +19,7 @@ stop() {
 	pid=
 }
 trap 'stop; rm -rf "$work"' EXIT
-trap 'exit 130' INT TERM
+trap 'exit 130' INT TERM HUP PIPE
 
 # ports PREFIX SUFFIX FIRST gives each listener a port, as flags or as a broker's options.
 ports() {
@@ -31,8 +32,10 @@ ports() {
 plain="127.0.0.1?vhost=/$(ports '&' '' "$base")"
 
 resume() {
+	: >"$work/log"
+	# In a session of its own it outlasts a Ctrl-C, for warren bench to clean up.
 	# shellcheck disable=SC2046 # the flags are to be split
-	$warren serve --data-dir "$work/data" --metrics-listen off $(ports ' --' -listen "$base") "$@" 2>"$work/log" &
+	setsid $warren serve --data-dir "$work/data" --metrics-listen off $(ports ' --' -listen "$base") "$@" 2>"$work/log" &
 	pid=$!
 	until grep -q msg=ready "$work/log"; do
 		kill -0 "$pid" 2>/dev/null || { cat "$work/log" >&2; exit 1; }
@@ -88,7 +91,8 @@ memory() {
 # reclaim lasts long enough for several collections of garbage.
 reclaim() {
 	start
-	most=$(measure --scenario safe-classic --json | sed -n 's/.*"rate": \([0-9]*\).*/\1/p' | head -n 1)
+	measure --scenario safe-classic --json >"$work/most"
+	most=$(sed -n 's/.*"rate": \([0-9]*\).*/\1/p' "$work/most" | head -n 1)
 	echo "At half of $most a second:"
 	measure --scenario safe-classic --rate $((most / 2)) --window 20000 --duration 70s
 }
@@ -123,7 +127,7 @@ profile() {
 	mv "$work/profile" cmd/warren/default.pgo
 }
 
-for part in $parts; do
+for part in ${parts:-""}; do
 	case $part in
 	standard | memory | wide | growth | reclaim | guarded | clients | profile) ;;
 	*) echo "BENCH has no part '$part': use standard, memory, wide, growth, reclaim, guarded, clients or profile" >&2 && exit 2 ;;

@@ -91,6 +91,7 @@ func (l Load) validateCombination() error {
 		{l.ExchangeType == hashType && (l.totalQueues() > 1 || l.TTL > 0), "a consistent hash needs one route, no fan-out and no TTL"},
 		{l.TTL < 0 || l.Delay < 0 || l.TTL%time.Millisecond != 0 || l.Delay%time.Millisecond != 0, "a TTL or delay must be a positive number of milliseconds"},
 		{(l.Idle || l.Operation != "") && (l.Fill || l.Idle && l.Operation != ""), "a load has only one of a fill, idle connections and an operation"},
+		{(l.Idle || l.Operation != "") && l.Rate > 0, "only messages can have a rate, and no idle connections or operation"},
 		{l.Consume == client.HTTP && l.consumers() < l.totalQueues(), "HTTP needs a consumer for each queue"},
 	} {
 		if rule.broken {

@@ -56,7 +56,7 @@ func (v *values) collectFile() error {
 		}
 		live = 0
 	}
-	paused, err := v.rewriteFile(live)
+	paused, err := v.rewriteFile(number, live)
 	// Commits get as long to catch up, unless publishers wait for the space.
 	if !v.room.isLow() {
 		time.Sleep(paused)
@@ -70,9 +70,9 @@ func (v *values) pickFile() (number uint32, live int64, err error) {
 	v.updating.Lock()
 	defer v.updating.Unlock()
 	number, garbage, live, older, err := v.dir.mostGarbage()
-	switch end, _ := logEnds(v.db); {
-	case err != nil:
-		return 0, 0, err
+	switch end, _, endErr := v.logEnds(); {
+	case err != nil || endErr != nil:
+		return 0, 0, errors.Join(err, endErr)
 	case number == 0 || v.log.wedged.Load():
 	case valueLogName(number) == end.name:
 		// Badger never collects the log that it writes, and only a start makes it
@@ -119,14 +119,21 @@ func (v *values) awaitReads() {
 }
 
 // rewriteFile has Badger move what is alive in a file, and delete it. It returns how long it kept commits waiting.
-func (v *values) rewriteFile(live int64) (paused time.Duration, err error) {
+func (v *values) rewriteFile(number uint32, live int64) (paused time.Duration, err error) {
 	v.updating.Lock()
 	began := time.Now()
 	v.log.moved = sync.OnceFunc(func() {
 		paused = time.Since(began)
 		v.updating.Unlock()
 	})
-	err = v.room.check(live + collectionHeadroom)
+	// A compaction may have put another file first since.
+	first, _, itsLive, _, err := v.dir.mostGarbage()
+	if first != number {
+		live = itsLive
+	}
+	if err == nil {
+		err = v.room.check(live + collectionHeadroom)
+	}
 	if err == nil {
 		err = v.reserve(live, live/valueThreshold*entryOverhead)
 	}
@@ -143,8 +150,8 @@ func (v *values) reopen() error {
 	}
 	v.opening.Lock()
 	defer v.opening.Unlock()
-	if err := errors.Join(v.db.Close(), v.dir.shieldValueLog()); err != nil {
-		return err
+	if v.notReopened = errors.Join(v.db.Close(), v.dir.shieldValueLog()); v.notReopened == nil {
+		v.notReopened = v.openBadger()
 	}
-	return v.openBadger()
+	return v.notReopened
 }

@@ -1,13 +1,12 @@
 package storage
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
 	"reflect"
 	"syscall"
-
-	"github.com/dgraph-io/badger/v4"
 )
 
 const (
@@ -27,12 +26,18 @@ type logEnd struct {
 	offset int64
 }
 
-// logEnds holds only while nothing is being written. Badger does not tell, so this
-// reads its private fields.
-func logEnds(db *badger.DB) (valueLog, memtableLog logEnd) {
-	values, memtable := reflect.ValueOf(db).Elem().FieldByName("vlog"), reflect.ValueOf(db).Elem().FieldByName("mt").Elem().FieldByName("wal").Elem()
-	return logEnd{valueLogName(uint32(values.FieldByName("maxFid").Uint())), int64(values.FieldByName("writableLogOffset").FieldByName("v").Uint())},
-		logEnd{memtableLogName(uint32(memtable.FieldByName("fid").Uint())), int64(memtable.FieldByName("writeAt").Uint())}
+var errNoMemtable = errors.New("an earlier failure has left Badger without a memtable")
+
+// logEnds needs values.updating. Badger does not tell, so this reads its private fields.
+func (v *values) logEnds() (valueLog, memtableLog logEnd, err error) {
+	db := reflect.ValueOf(v.db).Elem()
+	if db.FieldByName("mt").IsNil() {
+		return valueLog, memtableLog, cmp.Or(v.notReopened, errNoMemtable)
+	}
+	values, memtable := db.FieldByName("vlog"), db.FieldByName("mt").Elem().FieldByName("wal").Elem()
+	valueLog = logEnd{valueLogName(uint32(values.FieldByName("maxFid").Uint())), int64(values.FieldByName("writableLogOffset").FieldByName("v").Uint())}
+	memtableLog = logEnd{memtableLogName(uint32(memtable.FieldByName("fid").Uint())), int64(memtable.FieldByName("writeAt").Uint())}
+	return valueLog, memtableLog, nil
 }
 
 // reservation is how far zeros have been written into a log, ahead of Badger.
@@ -44,7 +49,10 @@ type reservation logEnd
 
 // reserve prepares both logs for writes of these sizes. It needs values.updating.
 func (v *values) reserve(valueLog, memtableLog int64) error {
-	valueEnd, memtableEnd := logEnds(v.db)
+	valueEnd, memtableEnd, err := v.logEnds()
+	if err != nil {
+		return err
+	}
 	return errors.Join(v.valueLog.extend(v.dir, valueEnd, valueLog), v.memtableLog.extend(v.dir, memtableEnd, memtableLog))
 }
 

@@ -2,6 +2,7 @@ package storage
 
 import (
 	"bytes"
+	"errors"
 	"os"
 	"testing"
 )
@@ -11,7 +12,8 @@ func TestLogEndsAreWhereBadgerHasStoppedWriting(t *testing.T) {
 	r := newRig(t)
 	for seq, padding := range []int{0, valueThreshold, 100, smallWrite, 2 * segmentTarget, 0} {
 		r.fill(uint64(seq), uint64(seq)+1, padding)
-		valueLog, memtableLog := logEnds(r.values.db)
+		valueLog, memtableLog, err := r.values.logEnds()
+		r.must(err)
 		for _, end := range []logEnd{valueLog, memtableLog} {
 			file, err := os.Open(r.file(end.name))
 			r.must(err)
@@ -25,4 +27,15 @@ func TestLogEndsAreWhereBadgerHasStoppedWriting(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestACommitAfterAFailedReopeningGetsItsCause(t *testing.T) {
+	r := newRig(t)
+	r.fill(0, 1, valueThreshold)
+	r.must(os.Mkdir(r.file(valueLogName(2)), 0o700)) // where the next log belongs
+	cause := r.values.reopen()
+	if err := r.values.commit([]write{{key: 2, value: []byte("x")}}); cause == nil || !errors.Is(err, cause) {
+		t.Errorf("reopening gave %v, and the commit %v", cause, err)
+	}
+	r.stop()
 }

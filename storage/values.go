@@ -64,6 +64,8 @@ type values struct {
 	// collector reads a memtable's version without a lock that writes respect.
 	updating sync.Mutex
 	log      badgerLog
+	// notReopened is why Badger was left closed, for the commit that was waiting.
+	notReopened error
 
 	valueLog, memtableLog reservation
 }
