@@ -37,5 +37,8 @@ func TestACommitAfterAFailedReopeningGetsItsCause(t *testing.T) {
 	if err := r.values.commit([]write{{key: 2, value: []byte("x")}}); cause == nil || !errors.Is(err, cause) {
 		t.Errorf("reopening gave %v, and the commit %v", cause, err)
 	}
-	r.stop()
+	if err := r.Close(); !errors.Is(err, cause) {
+		t.Errorf("closing gave %v", err)
+	}
+	r.Store = nil
 }
