@@ -142,6 +142,9 @@ func (w *crashWorkload) clients(flowing func()) []func() error {
 // round loads the broker, and kills it at a random moment once every publisher has had confirms.
 // Every fifth round aims at the reclaim of space: at its start, or amid the removal of files.
 func (w *crashWorkload) round(number uint64) {
+	if number == 4 {
+		w.leaveGarbage()
+	}
 	t, logs := w.node.t, w.node.badgerFiles("*.vlog")
 	flowing := make(chan struct{}, len(w.publishers))
 	clients := w.clients(func() { flowing <- struct{}{} })
@@ -174,6 +177,18 @@ func (w *crashWorkload) round(number uint64) {
 	w.node.kill()
 	running.Wait()
 	w.logsCollected += countMissing(logs, w.node.badgerFiles("*.vlog"))
+}
+
+// leaveGarbage gives the first reclaim a log that is worth it, however little a busy
+// machine has let the litterer do so far.
+func (w *crashWorkload) leaveGarbage() {
+	c := w.node.amqp()
+	for i := range 32 {
+		check(w.node.t, errorOf(c.trySend("", w.ballast, persistent(noise(1<<20, uint64(i)))...)))
+	}
+	check(w.node.t, errorOf(c.QueuePurge(w.ballast, false)))
+	w.node.kill()
+	w.node.start()
 }
 
 // lullUntilGone brings on a collection, which a busy store would put off for longer than it lives

@@ -10,6 +10,9 @@ import (
 	"github.com/dgraph-io/badger/v4/y"
 )
 
+// anyGarbage is the share of a file that Badger is to ask for: pickFile has decided already.
+const anyGarbage = 1e-9
+
 // sentinel is the key that flush drops. The log will never count up to it.
 var sentinel = []byte("sentinel!")
 
@@ -81,7 +84,7 @@ func (v *values) pickFile() (number uint32, live int64, err error) {
 		if garbage >= max(end.offset-garbage, collectLowBytes) && v.room.isLow() || older >= collectBytes {
 			return 0, 0, v.reopen()
 		}
-	case garbage >= live:
+	case garbage+older >= live: // one that is mostly alive may stand in the way too
 		return number, live, nil
 	}
 	return 0, 0, badger.ErrNoRewrite
@@ -138,7 +141,7 @@ func (v *values) rewriteFile(number uint32, live int64) (paused time.Duration, e
 		err = v.reserve(live, live/valueThreshold*entryOverhead)
 	}
 	if err == nil {
-		err = v.db.RunValueLogGC(0.5)
+		err = v.db.RunValueLogGC(anyGarbage)
 	}
 	v.log.moved()
 	return paused, err

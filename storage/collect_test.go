@@ -86,3 +86,25 @@ func TestADeadLogIsFreedBesideCommitsAndALiveOneIsMoved(t *testing.T) {
 	r.start()
 	r.expect(kept, int(next-kept))
 }
+
+func TestALogThatIsMostlyAliveDoesNotHideTheGarbageOfSmallerOnes(t *testing.T) {
+	r := newRig(t)
+	var seq uint64
+	for _, mebibytes := range []int{8, 8, 24} {
+		for range 2 * mebibytes {
+			r.fill(seq, seq+1, 1<<19)
+			seq++
+		}
+		r.stop()
+		r.start()
+	}
+	const kept = 2 * 14
+	r.drain(0, seq-kept)
+	r.settle()
+	r.must(r.values.flush())
+	r.must(r.values.collect(nil))
+	if size := r.allocated(); size > 20<<20 {
+		t.Errorf("%d MiB are left, of which 14 are needed", size>>20)
+	}
+	r.expect(seq-kept, kept)
+}

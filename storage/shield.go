@@ -110,7 +110,7 @@ func (s *survey) recountGarbage() error {
 }
 
 // mostGarbage returns the value log that Badger would collect next, or 0, how much of it
-// is garbage and how much is not, and the garbage in the older logs that are worth collecting.
+// is garbage and how much is not, and the garbage in the other finished logs that are worth collecting.
 func (d *directory) mostGarbage() (number uint32, garbage, live, older int64, err error) {
 	newest := d.newest(".vlog")
 	slots, err := os.ReadFile(d.join(discardFile))
@@ -126,6 +126,9 @@ func (d *directory) mostGarbage() (number uint32, garbage, live, older int64, er
 		if n != newest && count >= info.Size()-count {
 			older += count
 		}
+	}
+	if number != newest && garbage >= live {
+		older -= garbage
 	}
 	return number, garbage, live, older, err
 }
