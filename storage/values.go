@@ -37,8 +37,9 @@ func (k key) String() string {
 }
 
 const (
-	// memTableSize is small because the tree holds little but pointers.
-	memTableSize = 4 << 20
+	// memTableSize is small because the tree holds little but pointers. With more, each of
+	// the buffers that Badger keeps for writing tables grows from 4 to 12 MiB.
+	memTableSize = 2 << 20
 	// Values under valueThreshold stay in the tree, which saves a small commit
 	// one of its two syncs.
 	valueThreshold = 4 << 10

@@ -9,28 +9,24 @@ import (
 	"time"
 )
 
-// The heap may grow by the larger of these between collections. With Go's default of
-// doubling alone, a broker with few queues collects a hundred times a second.
-const (
-	minHeapHeadroom     = 32 << 20
-	heapHeadroomPercent = 100
-)
+// minHeapHeadroom keeps a broker with few queues from collecting a hundred times a second.
+const minHeapHeadroom = 32 << 20
 
-// paceCollector applies that rule after every collection, unless GOGC is set.
+// paceCollector runs after every collection, unless GOGC is set. It lets the heap double only where
+// that pays: the collector's work is in pointers, and messages and buffers hold none.
 func paceCollector() {
 	if os.Getenv("GOGC") != "" {
 		return
 	}
-	// The collector's target is a percentage of all three.
-	samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/stack:bytes"}, {Name: "/gc/scan/globals:bytes"}}
-	metrics.Read(samples)
-	var scanned uint64
-	for _, sample := range samples {
-		scanned += sample.Value.Uint64()
+	samples := []metrics.Sample{
+		{Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/heap:bytes"}, {Name: "/gc/scan/stack:bytes"}, {Name: "/gc/scan/globals:bytes"},
 	}
-	// Go never aims at a heap below this, times the percentage.
+	metrics.Read(samples)
+	live, pointers, roots := samples[0].Value.Uint64(), samples[1].Value.Uint64(), samples[2].Value.Uint64()+samples[3].Value.Uint64()
+	headroom := max(minHeapHeadroom, min(2*pointers, live)+roots, live/4)
+	// The percentage is of the heap and the roots, and Go never aims below this times it.
 	const smallestHeap = 4 << 20
-	debug.SetGCPercent(max(heapHeadroomPercent, int(100*minHeapHeadroom/max(scanned, smallestHeap))))
+	debug.SetGCPercent(int(100 * headroom / max(live+roots, smallestHeap)))
 	runtime.AddCleanup(new(*byte), func(struct{}) { paceCollector() }, struct{}{})
 }
 
