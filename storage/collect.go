@@ -16,6 +16,16 @@ const anyGarbage = 1e-9
 // sentinel is the key that flush drops. The log will never count up to it.
 var sentinel = []byte("sentinel!")
 
+var errSpared = errors.New("a recent log was left for the next collection")
+
+// spareRecentLogs is for a busy store. What is alive in the logs that it has just finished will
+// mostly be gone by the next collection, and moving it now would only pause commits.
+func (v *values) spareRecentLogs(spare bool) {
+	if v.sparedFrom = 0; spare {
+		v.sparedFrom = max(v.dir.newest(".vlog"), 3) - 2
+	}
+}
+
 // flush moves recent deletions from memory into a compaction, which is the only
 // way in which Badger learns of garbage. It counts as a write. Dropping a prefix
 // is the one call that forces it.
@@ -58,6 +68,8 @@ func (v *values) collectFile() error {
 			return err
 		}
 		live = 0
+	} else if v.sparedFrom != 0 && number >= v.sparedFrom {
+		return errSpared
 	}
 	paused, err := v.rewriteFile(number, live)
 	// Commits get as long to catch up, unless publishers wait for the space.

@@ -1,6 +1,9 @@
 package storage
 
-import "testing"
+import (
+	"errors"
+	"testing"
+)
 
 const collected = valueLogFileSize>>19 + 8
 
@@ -72,15 +75,21 @@ func TestADeadLogIsFreedBesideCommitsAndALiveOneIsMoved(t *testing.T) {
 	if first, second := r.values.isDead(1), r.values.isDead(2); !first || second {
 		t.Fatalf("the first log is dead: %v, and the second: %v", first, second)
 	}
-	done := make(chan error, 1)
-	go func() { done <- r.values.collect(nil) }()
 	next := uint64(2 * collected)
-	for ; len(done) == 0; next++ {
-		r.fill(next, next+1, int(next%2)*2*valueThreshold)
-	}
-	r.must(<-done)
-	if left := r.files("badger/00000[12].vlog"); len(left) > 0 {
-		t.Errorf("%v are still there", left)
+	for _, step := range []struct {
+		busy bool
+		err  error
+		left int
+	}{{true, errSpared, 1}, {false, nil, 0}} {
+		r.values.spareRecentLogs(step.busy)
+		done := make(chan error, 1)
+		go func() { done <- r.values.collect(nil) }()
+		for ; len(done) == 0; next++ {
+			r.fill(next, next+1, int(next%2)*2*valueThreshold)
+		}
+		if err, left := <-done, r.files("badger/00000[12].vlog"); !errors.Is(err, step.err) || len(left) != step.left {
+			t.Fatalf("busy is %v: the collection gave %v, and left %v", step.busy, err, left)
+		}
 	}
 	r.crash()
 	r.start()

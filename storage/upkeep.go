@@ -132,6 +132,7 @@ func (s *Store) collectLoop() {
 		s.exclusively(func() error {
 			busy := u.busy && u.garbage < collectBusyBytes && time.Since(last) < collectBusyPause
 			urgent := low && (!wasLow || u.garbage >= collectLowBytes)
+			s.values.spareRecentLogs(u.busy && !low)
 			if u.busy = false; !urgent && (busy || u.garbage < collectBytes) {
 				return nil
 			}
@@ -148,7 +149,9 @@ func (s *Store) collectLoop() {
 func (s *Store) collect(wasPostponed bool) (postponed bool) {
 	err := s.values.collect(s.upkeep.stop)
 	postponed = errors.Is(err, ErrDiskFull)
-	if postponed && !wasPostponed {
+	if errors.Is(err, errSpared) {
+		s.exclusively(func() error { s.upkeep.garbage += collectBytes; return nil })
+	} else if postponed && !wasPostponed {
 		s.log.Warn("freeing disk space waits for room", "error", err)
 	} else if err != nil && !postponed {
 		s.exclusively(func() error { return fmt.Errorf("freeing disk space: %w", err) })

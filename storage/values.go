@@ -67,6 +67,8 @@ type values struct {
 	log      badgerLog
 	// notReopened is why Badger was left closed, for the commit that was waiting.
 	notReopened error
+	// sparedFrom, unless it is 0, is the first log that is collected only if nothing in it is alive.
+	sparedFrom uint32
 
 	valueLog, memtableLog reservation
 }
