@@ -212,6 +212,15 @@ func TestAWatcherSeesWhatGoesThroughAndChangesNoRoute(t *testing.T) {
 	expectMention(t, next().Reason, "no exchange")
 }
 
+func TestAWatcherSeesOnceAMessageThatCreatesItsQueue(t *testing.T) {
+	guest := guestOfNewVHost(t)
+	next := guest.api().watch("/exchanges/" + guest.vhost + "/amq.default")
+	for _, queue := range []string{"first", "second"} {
+		guest.http().publish("/queues/"+queue+"/messages", "body")
+		equal(t, "queues", next().Queues, []string{queue})
+	}
+}
+
 func TestAWatcherThatDoesNotReadHoldsNobodyUpAndIsToldWhatItMissed(t *testing.T) {
 	c, api := inspector(t)
 	exchange := c.exchange("fanout")

@@ -63,10 +63,12 @@ func (c *Client) Send(m *message.Message, ref uint64, spec QueueSpec) error {
 		if err != nil {
 			return err
 		}
+		tapped := len(r.tappings)
 		if queues, err := r.publish(c.vhost, nil, published{message: m, ref: ref}, c.principal.Load()); queues > 0 || err != nil {
 			return err
 		}
-		r.messages[len(r.messages)-1].via = nil // it counts when it has a queue
+		// It is counted and shown to watchers when it has a queue, and stamped again for that.
+		r.messages[len(r.messages)-1].via, r.tappings = nil, r.tappings[:tapped]
 		if err := c.Provide(m.Key(), spec); err != nil {
 			return err
 		}
