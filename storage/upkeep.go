@@ -149,11 +149,12 @@ func (s *Store) collectLoop() {
 func (s *Store) collect(wasPostponed bool) (postponed bool) {
 	err := s.values.collect(s.upkeep.stop)
 	postponed = errors.Is(err, ErrDiskFull)
-	if errors.Is(err, errSpared) {
+	switch {
+	case errors.Is(err, errSpared):
 		s.exclusively(func() error { s.upkeep.garbage += collectBytes; return nil })
-	} else if postponed && !wasPostponed {
+	case postponed && !wasPostponed:
 		s.log.Warn("freeing disk space waits for room", "error", err)
-	} else if err != nil && !postponed {
+	case err != nil && !postponed:
 		s.exclusively(func() error { return fmt.Errorf("freeing disk space: %w", err) })
 	}
 	return postponed
