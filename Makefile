@@ -39,7 +39,7 @@ dist:
 test:
 	$(GO) test $(RACE) ./...
 
-# The full versions of tests that make test runs briefly. They need Linux and some 6 GiB of disk, and
+# The full versions of tests that make test runs briefly. They need Linux and some 12 GiB of disk, and
 # take turns so as not to disturb each other's figures. SOAK picks among them, as in SOAK='sync rude'.
 SOAK_TEST = $(GO) test -count=1 -v -parallel 1 -timeout 0
 
